@@ -1,0 +1,74 @@
+cmake_minimum_required(VERSION 3.21)
+project(bregman LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Eigen3 3.4 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+find_package(Threads REQUIRED)
+
+# Eigen picks its instructions in the preprocessor, so each instruction set gets a whole module.
+set(default_variants baseline)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  include(CheckCXXSourceCompiles)
+  check_cxx_source_compiles("int main() { return __builtin_cpu_supports(\"x86-64-v4\"); }"
+                            BREGMAN_KNOWS_LEVELS)
+  if(BREGMAN_KNOWS_LEVELS)
+    list(APPEND default_variants avx2 avx512)
+  endif()
+endif()
+set(BREGMAN_VARIANTS "${default_variants}" CACHE STRING "Any of baseline, avx2 and avx512")
+set(BREGMAN_SANITIZE "" CACHE STRING "A value for -fsanitize=")
+option(BREGMAN_WERROR "Treat compiler warnings as errors" OFF)
+option(BREGMAN_UNITY "Compile each module in a few pieces: faster once, slower after an edit" ON)
+
+set(flags_avx2 -march=x86-64-v3)
+set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+
+file(GLOB_RECURSE solvers CONFIGURE_DEPENDS cpp/bregman/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
+set_source_files_properties(${solvers} PROPERTIES UNITY_GROUP solvers)
+set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
+
+function(add_module name)
+  pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  if(NOT MSVC)
+    # GCC 12 reports uninitialised values inside its own AVX-512 header.
+    target_compile_options(${name} PRIVATE -Wall -Wextra -Wshadow -fno-math-errno
+      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes>
+      $<$<BOOL:${BREGMAN_WERROR}>:-Werror>)
+  endif()
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    target_link_options(${name} PRIVATE
+      "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cpp/bindings/exports.map")
+  endif()
+  install(TARGETS ${name} DESTINATION bregman)
+endfunction()
+
+add_module(_cpu cpp/bindings/cpu.cpp)
+target_compile_definitions(_cpu PRIVATE $<$<BOOL:${BREGMAN_KNOWS_LEVELS}>:BREGMAN_KNOWS_LEVELS>)
+
+foreach(variant IN LISTS BREGMAN_VARIANTS)
+  set(module _core_${variant})
+  add_module(${module} ${solvers} ${bindings})
+  target_include_directories(${module} PRIVATE cpp)
+  target_compile_definitions(${module} PRIVATE BREGMAN_MODULE=${module} EIGEN_DONT_PARALLELIZE
+                                               EIGEN_MPL2_ONLY)
+  target_compile_options(${module} PRIVATE ${flags_${variant}})
+  target_link_libraries(${module} PRIVATE Eigen3::Eigen Threads::Threads)
+  if(BREGMAN_UNITY)
+    set_target_properties(${module} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  else()
+    target_precompile_headers(${module} PRIVATE <Eigen/Core>)
+  endif()
+  if(BREGMAN_SANITIZE)
+    target_compile_options(${module} PRIVATE -fsanitize=${BREGMAN_SANITIZE}
+                           -fno-sanitize-recover=all -O1 -g1 -UNDEBUG)
+    target_link_options(${module} PRIVATE -fsanitize=${BREGMAN_SANITIZE})
+  endif()
+endforeach()

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "bregman/base/interrupt.hpp"
+
+namespace bregman {
+
+// A = L L' for a symmetric positive definite matrix. Beside Eigen's LLT it is quicker on the tiny
+// systems that a search solves by the million, can be interrupted on large ones, and survives a
+// pivot that rounding has made non-positive by raising it.
+class Cholesky {
+ public:
+  // The caller fills the lower triangle of this matrix, then calls factor.
+  Matrix& matrix() { return lower_; }
+  void factor(const Watch& watch);
+
+  void forward(double* x) const;   // x = inverse(L) x
+  void backward(double* x) const;  // x = inverse(L') x
+  void solve(double* x) const { forward(x), backward(x); }
+  void solve_rows(Matrix& rows, const Watch& watch) const;  // rows = rows * inverse(A)
+  void inverse_diagonal(Vector& diagonal, Matrix& scratch) const;
+
+ private:
+  void factor_panel(Index first, Index count);
+
+  Matrix lower_;
+  Vector inverse_pivot_;
+};
+
+}  // namespace bregman

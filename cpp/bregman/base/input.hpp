@@ -1,0 +1,62 @@
+// Views of the caller's arrays. They own nothing.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "bregman/base/types.hpp"
+
+namespace bregman {
+
+template <class Scalar>
+struct DenseInput {
+  const Scalar* data;
+  Index row_stride, column_stride;
+
+  double dot(Index row, Values weights) const {
+    using Row = Eigen::Matrix<Scalar, Eigen::Dynamic, 1>;
+    const Scalar* first = data + row * row_stride;
+    const Eigen::Map<const Vector> w(weights.data(), length(weights));
+    if (column_stride == 1) return Eigen::Map<const Row>(first, w.size()).template cast<double>().dot(w);
+    double sum = 0;
+    for (Index j = 0; j < w.size(); ++j) sum += first[j * column_stride] * w[j];
+    return sum;
+  }
+};
+
+// Compressed rows, without repeated entries.
+struct SparseInput {
+  const Index* row_start;
+  const std::int32_t* column;
+  const double* value;
+
+  double dot(Index row, Values weights) const {
+    double sum = 0;
+    for (Index e = row_start[row]; e < row_start[row + 1]; ++e) sum += value[e] * weights[column[e]];
+    return sum;
+  }
+};
+
+struct Features {
+  std::variant<DenseInput<double>, DenseInput<float>, SparseInput> matrix;
+  Index rows = 0, columns = 0;
+  std::span<const bool> scaled;  // whether each column is brought to unit variance
+  bool allow_missing = false;    // whether NaN stands for the column's mean
+};
+
+// Sample weights. None at all means that every row counts once.
+struct Weights {
+  Values values;
+
+  double operator[](Index row) const {
+    if (values.empty()) return 1.0;
+    const double weight = values[row];
+    require(weight >= 0 && weight < kInfinity,
+            "sample_weight contains NaN, infinity or a negative value.");
+    return weight;
+  }
+};
+
+inline constexpr const char* kNoWeight = "Every sample_weight is zero, so there is nothing to fit.";
+
+}  // namespace bregman

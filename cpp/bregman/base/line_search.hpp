@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "bregman/base/types.hpp"
+
+namespace bregman {
+
+struct LinePoint {
+  double value, slope;
+};
+
+// Finds a step, starting from 1 and at most `longest`, that lowers the value and shrinks the slope
+// to `flatness` times its start. probe(step) returns a LinePoint, and its last call is always at
+// the step returned. Zero means that no step helps.
+template <class Probe>
+double line_search(LinePoint start, double flatness, double longest, Probe&& probe) {
+  double low = 0, low_slope = start.slope, high = kInfinity, high_slope = 0, step = 1;
+  for (int tries = 0; tries < 40; ++tries) {
+    const LinePoint point = probe(step);
+    // Near the optimum, values differ by less than their rounding, and only slopes can be trusted.
+    const bool lower = point.value <= start.value + 1e-14 * std::abs(start.value);
+    const bool flat = std::abs(point.slope) <= -flatness * start.slope;
+    if (lower && (flat || (point.slope < 0 && (step >= longest || tries >= 4)))) return step;
+    if (lower && point.slope < 0) {
+      low = step, low_slope = point.slope;
+    } else {
+      high = step, high_slope = point.slope > 0 ? point.slope : kInfinity;
+    }
+    if (high < kInfinity) {
+      step = low + (high - low) * std::clamp(low_slope / (low_slope - high_slope), 0.1, 0.8);
+    } else {
+      const double secant = start.slope / std::min(start.slope - low_slope, -1e-300);
+      step = std::min(longest, step * std::clamp(1.25 * secant, 1.3, 4.0));
+    }
+  }
+  probe(low);
+  return low;
+}
+
+}  // namespace bregman

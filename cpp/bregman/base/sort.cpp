@@ -1,0 +1,107 @@
+#include "bregman/base/sort.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+namespace bregman {
+namespace {
+
+constexpr Index kInsertionLimit = 20;
+constexpr Index kMostBuckets = 4096;
+constexpr Index kStreamingBuckets = 1024;  // few enough for the write streams to stay in cache
+
+// An integer with the same order as the key. Adding zero makes -0 and +0 equal.
+std::uint64_t ordered_bits(double key) {
+  const auto bits = std::bit_cast<std::uint64_t>(key + 0.0);
+  return bits >> 63 ? ~bits : bits | std::uint64_t{1} << 63;
+}
+
+// `from` may equal `to`.
+void insertion_sort(const Keyed* from, Keyed* to, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    const Keyed entry = from[i];
+    Index j = i;
+    for (; j > 0 && to[j - 1].key > entry.key; --j) to[j] = to[j - 1];
+    to[j] = entry;
+  }
+}
+
+// Leaves each bucket's end in `ends`.
+template <class BucketOf>
+void scatter(const Keyed* from, Keyed* to, Index count, std::span<Index> ends, BucketOf bucket_of,
+             const Watch& watch) {
+  std::ranges::fill(ends, 0);
+  for (Index i = 0; i < count; ++i) ++ends[bucket_of(from[i].key)];
+  Index start = 0;
+  for (Index& end : ends) start += std::exchange(end, start);
+  for (Index i = 0; i < count; ++i) {
+    watch.check_sometimes(i);
+    to[ends[bucket_of(from[i].key)]++] = from[i];
+  }
+}
+
+// Sorts `data` into `result`, which is either `data` or `spare`.
+void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth,
+                const Watch& watch) {
+  if (count <= kInsertionLimit) return insertion_sort(data, result, count);
+  if (count > kMostBuckets) watch.check();
+  double low = data[0].key, high = low;
+  bool sorted = true;
+  for (Index i = 1; i < count; ++i) {
+    sorted &= data[i].key >= high;
+    low = std::min(low, data[i].key);
+    high = std::max(high, data[i].key);
+  }
+  if (sorted) return insertion_sort(data, result, count);
+
+  Index storage[kMostBuckets];
+  const Index buckets = count > 4 * kMostBuckets ? kStreamingBuckets
+                                                 : std::min(2 * count, kMostBuckets);
+  const std::span<Index> ends(storage, buckets);
+  // Buckets of equal width suit smooth data. Buckets of the key's bits bound the depth on any data.
+  const double scale = (buckets - 1) / (high - low);
+  if (depth < 3 && scale > 0 && std::isfinite(scale)) {
+    scatter(data, spare, count, ends, [=](double key) { return Index((key - low) * scale); }, watch);
+  } else {
+    const std::uint64_t first = ordered_bits(low);
+    const int shift = std::bit_width((ordered_bits(high) - first) / buckets);
+    const auto bucket_of = [=](double key) { return (ordered_bits(key) - first) >> shift; };
+    scatter(data, spare, count, ends, bucket_of, watch);
+  }
+
+  Index start = 0, pending = 0;  // small buckets since `pending` are finished in one sweep
+  for (const Index end : ends) {
+    if (end - start > kInsertionLimit) {
+      insertion_sort(spare + pending, result + pending, start - pending);
+      distribute(spare + start, data + start, result + start, end - start, depth + 1, watch);
+      pending = end;
+    }
+    start = end;
+  }
+  insertion_sort(spare + pending, result + pending, count - pending);
+}
+
+}  // namespace
+
+std::span<const Keyed> Sorter::sort(Index count, const Watch& watch) {
+  distribute(entries_.data(), spare_.data(), entries_.data(), count, 0, watch);
+  return {entries_.data(), static_cast<std::size_t>(count)};
+}
+
+std::span<const Keyed> sort_rows(Sorter& sorter, Values keys, const Weights& weights,
+                                 IndexSpan rows, const char* fault, const Watch& watch) {
+  Keyed* entries = sorter.input(length(rows));
+  Index count = 0;
+  for (const Index row : rows) {
+    require(std::isfinite(keys[row]), fault);
+    entries[count] = {keys[row], row};
+    count += weights[row] > 0;
+  }
+  require(count > 0, kNoWeight);
+  return sorter.sort(count, watch);
+}
+
+}  // namespace bregman

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bregman/base/buffer.hpp"
+#include "bregman/base/input.hpp"
+#include "bregman/base/interrupt.hpp"
+
+namespace bregman {
+
+struct Keyed {
+  double key;
+  Index item;
+};
+
+// A stable distribution sort for finite keys. It takes linear time on any distribution, and is
+// several times faster than a comparison sort, whose branches cannot be predicted.
+class Sorter {
+ public:
+  // Room for `count` entries, which the caller fills.
+  Keyed* input(Index count) {
+    spare_.reserve(count);
+    return entries_.reserve(count);
+  }
+
+  // Sorts the first `count` entries of the input.
+  std::span<const Keyed> sort(Index count, const Watch& watch);
+
+ private:
+  Buffer<Keyed> entries_, spare_;
+};
+
+// Sorts the rows of positive weight by their keys. `fault` is the error for a key that is not finite.
+std::span<const Keyed> sort_rows(Sorter& sorter, Values keys, const Weights& weights,
+                                 IndexSpan rows, const char* fault, const Watch& watch);
+
+}  // namespace bregman

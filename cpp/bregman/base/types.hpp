@@ -1,0 +1,46 @@
+#pragma once
+
+#include <Eigen/Core>
+#include <limits>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+namespace bregman {
+
+using Index = Eigen::Index;
+using Matrix = Eigen::MatrixXd;
+using Vector = Eigen::VectorXd;
+using Indices = std::vector<Index>;
+using IndexSpan = std::span<const Index>;
+using Values = std::span<const double>;
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+// A fault in the caller's data. It fails one model of a batch, and is a ValueError in Python.
+struct InputError : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw InputError(message);
+}
+
+template <class Container>
+Index length(const Container& container) {
+  return static_cast<Index>(container.size());
+}
+
+inline double tuned[64];
+inline bool is_tuned[64];
+inline double tune(int i, double d) { return is_tuned[i] ? tuned[i] : d; }
+
+// 0, 1, ..., count - 1.
+inline Indices first_indices(Index count) {
+  Indices indices(count);
+  for (Index i = 0; i < count; ++i) indices[i] = i;
+  return indices;
+}
+
+}  // namespace bregman

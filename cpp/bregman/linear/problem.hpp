@@ -1,0 +1,79 @@
+#pragma once
+
+#include "bregman/base/design.hpp"
+#include "bregman/loss/loss.hpp"
+
+namespace bregman {
+
+// Minimise loss(X W) + |W without its first row|^2 / (2 C). The first row is the intercept.
+struct LinearProblem {
+  const Design& design;
+  const Sample& sample;
+  const Loss& loss;
+  double C;
+  Watch watch;
+
+  double penalty(const Matrix& w) const { return w.bottomRows(w.rows() - 1).squaredNorm() / (2 * C); }
+
+  // Multiplications in one evaluation of the loss and its gradient on these columns.
+  double pass_cost(IndexSpan columns) const {
+    constexpr double kLossCost = 80, kBandwidthCost = 6;  // for each score, and each entry of X
+    return design.cost(columns) * (2 * loss.width() + kBandwidthCost) +
+           kLossCost * design.rows() * loss.width();
+  }
+};
+
+// A point on some columns of the design, the intercept's first, and what is known about it.
+struct Fit {
+  Indices columns;
+  Matrix weights;  // columns by scores
+  Matrix scores;
+  LossState loss;
+  double objective = kInfinity;
+  double bound = 0;  // on the optimum over these columns; no loss is negative
+  Index iterations = 0;
+
+  // Brings the scores, the loss and the objective up to date with the weights.
+  void evaluate(const LinearProblem& problem) {
+    problem.design.multiply(columns, weights, scores, problem.watch);
+    problem.loss.evaluate(scores, loss);
+    objective = loss.value + problem.penalty(weights);
+    bound = 0, iterations = 0;
+  }
+
+  // Starts from the class frequencies alone.
+  void start(const LinearProblem& problem, Indices on_columns);
+};
+
+enum class LinearMethod { kAuto, kNewton, kLbfgs, kDual };
+
+struct LinearSettings {
+  LinearMethod method = LinearMethod::kAuto;
+  double tolerance = 1e-7;  // on the relative duality gap
+  Index max_iterations = 1000;
+  double cutoff = kInfinity;  // a solve stops once its bound reaches this
+
+  bool is_met_by(const Fit& fit) const {
+    return fit.bound >= cutoff || fit.objective - fit.bound <= tolerance * fit.objective;
+  }
+};
+
+// The rows of one model, ready for any solver. Reusing it between models reuses its storage.
+class Dataset {
+ public:
+  void assign(const Features& features, IndexSpan rows, const Weights& weights,
+              const Labels* labels, const Watch& watch);
+
+  // The problem stays valid until the next call of either method.
+  LinearProblem problem(const std::optional<Link>& link, double C, const Watch& watch);
+
+  const Sample& sample() const { return sample_; }
+  const Design& design() const { return *design_; }
+
+ private:
+  Sample sample_;
+  std::unique_ptr<Design> design_;
+  std::unique_ptr<Loss> loss_;
+};
+
+}  // namespace bregman

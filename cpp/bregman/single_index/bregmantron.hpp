@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+
+#include "bregman/base/design.hpp"
+#include "bregman/isotonic/projection.hpp"
+#include "bregman/isotonic/regression.hpp"
+
+namespace bregman {
+
+struct BregmanTronSettings {
+  enum class Target { kLabels, kPrevious };  // what Step 3 projects
+  enum class Rate { kAuto, kTheorem, kGiven };
+  struct Stability {
+    double alpha, beta;
+  };
+
+  Target target = Target::kLabels;
+  // One bound for each round; the last serves any later rounds. No min_slopes means automatic.
+  std::vector<double> min_slopes, max_slopes;
+  Rate rate = Rate::kAuto;
+  double given_rate = 0;
+  std::optional<Stability> stability;
+  bool extend = true;  // whether FIT extends the link to 0 and 1
+  Index max_rounds = 0;
+  double tolerance = 0;  // on the gradient's norm, relative to the first round's
+
+  void validate() const;
+};
+
+// Reads a regression target for the sample's rows, scaled to [0, 1]. Returns its least value and
+// its range.
+std::pair<double, double> unit_targets(const Sample& sample, Values target, Vector& y);
+
+// Nock and Menon's BregmanTron. With the labels as its target, no least slope and no extension, it
+// is SLIsotron. Equation numbers are those of their supplement.
+class BregmanTron {
+ public:
+  // In the order of the fields of history_ in Python.
+  struct Round {
+    double loss, squared_error, learning_rate, min_slope, max_slope;
+    double theorem_holds;  // 1 if conditions (75) to (78) did
+  };
+  struct Result {
+    Coefficients model;
+    Curve link;
+    std::vector<Round> history;
+    bool converged;
+  };
+
+  // y holds a value in [0, 1] for each row of the sample.
+  const Result& fit(const Design& design, const Sample& sample, const Vector& y,
+                    const BregmanTronSettings& settings, const Watch& watch);
+
+ private:
+  struct Problem;
+  struct TheoremStep {
+    double rate;
+    bool holds;
+  };
+  TheoremStep theorem_step(const Problem& problem, double slack, double max_slope, double rate) const;
+  void sort_scores(const Problem& problem);
+  SlopeConstraints constraints(const Problem& problem, Index round) const;
+  void project_previous(const Problem& problem, const SlopeConstraints& limits);
+  void interpolate(const Problem& problem, const SlopeConstraints& limits);
+  void measure(const Problem& problem, Round& round);
+
+  Matrix weights_, scores_, gradient_, score_change_, residual_;
+  Vector last_scores_, fitted_, projected_;
+  std::span<const Keyed> sorted_;
+  Sorter sorter_;
+  TiedPoints tied_;
+  IsotonicSolver solver_;
+  ConvexProjection projection_;
+  Result result_;
+};
+
+}  // namespace bregman

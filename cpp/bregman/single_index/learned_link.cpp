@@ -1,0 +1,199 @@
+#include "bregman/single_index/learned_link.hpp"
+
+#include <utility>
+
+#include "bregman/base/kernels.hpp"
+#include "bregman/base/line_search.hpp"
+#include "bregman/linear/metric_schedule.hpp"
+#include "bregman/single_index/quantiles.hpp"
+
+namespace bregman {
+namespace {
+
+constexpr Index kMostPieces = 32;
+#define kPieces Index(tune(20, 12))
+#define kLogSlopeLimit tune(21, 3.0)
+#define kRoughness tune(22, 1.5)
+#define kPull tune(23, 0.15)
+#define kSteepnessPower tune(24, 8)
+#define kEvidence tune(25, 4)
+
+}  // namespace
+
+// Knots go where the rows are and where the errors are, in equal measure: rare classes and
+// outlying scores are where a link matters most.
+void LearnedLink::place_knots(const LinearProblem& problem) {
+  const Vector& weight = problem.sample.weight;
+  Matrix mass = fit_.loss.gradient.cwiseAbs();
+  mass = (mass * (tune(26, 1) / mass.sum())).colwise() + weight / (problem.sample.total * mass.cols());
+  Keyed* entries = sorter_.input(mass.size());
+  for (Index i = 0; i < mass.size(); ++i) entries[i] = {fit_.scores(i), i};
+  Vector shares = Vector::LinSpaced(kPieces + 1, 0, 1);
+  shares = (1 - tune(27, 0.5)) * shares.array() + tune(27, 0.5) * (1 - (shares.array() * EIGEN_PI).cos()) / 2;
+  const auto quantiles = weighted_quantiles(sorter_.sort(mass.size(), problem.watch),
+                                            [&](Index i) { return mass(i); }, {&shares[1], std::size_t(kPieces - 1)});
+  std::vector<double> edges{-kInfinity};
+  for (const double knot : quantiles) {
+    if (knot > edges.back() + 1e-3) edges.push_back(knot);
+  }
+  edges.push_back(kInfinity);
+  edges_ = Eigen::Map<const Vector>(edges.data(), length(edges));
+  anchor_ = edges_[edges_.size() / 2];
+  anchor_ramps_ = edges_.head(pieces()).cwiseMax(anchor_).cwiseMin(edges_.tail(pieces()));
+
+  smoothness_ = 2 * kPull * Matrix::Identity(pieces(), pieces());
+  for (Index k = 0; k + 1 < pieces(); ++k) {
+    smoothness_.block<2, 2>(k, k) += 2 * kRoughness * Eigen::Matrix2d{{1, -1}, {-1, 1}};
+  }
+}
+
+// The tanh bounds the ratio of any two slopes and leaves the problem unconstrained.
+void LearnedLink::set_slopes(const Vector& shape) {
+  const Eigen::ArrayXd bounded = (shape / kLogSlopeLimit).array().tanh();
+  slopes_ = (kLogSlopeLimit * bounded).exp();
+  slope_derivatives_ = slopes_.array() * (1 - bounded.square());
+  // A power mean: a smooth stand-in for the square of the greatest slope.
+  steepness_ = std::pow(slopes_.array().pow(kSteepnessPower).mean(), 2 / kSteepnessPower);
+}
+
+// g(z) = anchor + sum of slope_k * (ramp_k(z) - ramp_k(anchor)), where ramp_k clamps to piece k.
+double LearnedLink::evaluate(const LinearProblem& problem, const Matrix& scores,
+                             const Matrix& weights, const Vector& shape) {
+  set_slopes(shape);
+  linked_.resizeLike(scores), link_slope_.resizeLike(scores);
+  const Index count = pieces();
+  const double *edges = edges_.data(), *slopes = slopes_.data();
+  const double level = anchor_ - slopes_.dot(anchor_ramps_);
+  for (Index i = 0; i < scores.size(); i += Pack::kSize) {
+    const Pack z = Pack::load(&scores(i));
+    Pack value = level, slope = 0.0;
+    for (Index k = 0; k < count; ++k) {
+      value = fused(slopes[k], clamp(z, edges[k], edges[k + 1]), value);
+      slope = if_less(z, edges[k], slope, slopes[k]);
+    }
+    value.store(&linked_(i)), slope.store(&link_slope_(i));
+  }
+  problem.watch.check();
+  problem.loss.evaluate(linked_, loss_);
+  score_gradient_ = loss_.gradient.cwiseProduct(link_slope_);
+
+  Pack sums[kMostPieces];
+  std::fill_n(sums, count, Pack(0.0));
+  for (Index i = 0; i < scores.size(); i += Pack::kSize) {
+    const Pack z = Pack::load(&scores(i)), gradient = Pack::load(&loss_.gradient(i));
+    for (Index k = 0; k < count; ++k) {
+      sums[k] = fused(gradient, clamp(z, edges[k], edges[k + 1]), sums[k]);
+    }
+  }
+  const double ridge = steepness_ * problem.penalty(weights);
+  const Eigen::ArrayXd powers = slopes_.array().pow(kSteepnessPower);
+  shape_gradient_ = 2 * ridge / powers.sum() * powers / slopes_.array();
+  shape_gradient_ -= loss_.gradient.sum() * anchor_ramps_;
+  for (Index k = 0; k < count; ++k) shape_gradient_[k] += sums[k].sum();
+  const Vector pull = smoothness_.lazyProduct(shape);
+  shape_gradient_ = shape_gradient_.cwiseProduct(slope_derivatives_) + pull;
+  return loss_.value + ridge + shape.dot(pull) / 2;
+}
+
+// The Gauss-Newton blocks of the weights and of the shape. L-BFGS learns how they are coupled.
+void LearnedLink::update_metric(const LinearProblem& problem, Metric::Level level) {
+  Matrix curvature, ramps, block;
+  problem.loss.own_curvature(loss_, curvature);
+  LinearProblem stiffened = problem;
+  stiffened.C /= steepness_;
+  metric_.update(stiffened, fit_.columns, curvature.cwiseProduct(link_slope_.cwiseAbs2()),
+                 intercept_ridge(loss_), level);
+
+  constexpr Index kRows = 2048;
+  shape_metric_.matrix() = smoothness_;
+  for (Index start = 0; start < curvature.size(); start += kRows) {
+    problem.watch.check();
+    const Index rows = std::min(kRows, curvature.size() - start);
+    ramps.resize(rows, pieces());
+    for (Index k = 0; k < pieces(); ++k) {
+      ramps.col(k) = slope_derivatives_[k] * (Eigen::Map<const Eigen::ArrayXd>(&fit_.scores(start), rows).max(edges_[k]).min(edges_[k + 1]) - anchor_ramps_[k]);
+    }
+    weighted_products(ColumnBlock::of(ramps), nullptr, Eigen::Map<const Vector>(&curvature(start), rows), block, problem.watch);
+    shape_metric_.matrix() += block;
+  }
+  shape_metric_.factor(problem.watch);
+}
+
+// Returns the objective reached. The unknowns are one column: the weights, then the shape.
+double LearnedLink::descend(const LinearProblem& problem, Index max_iterations) {
+  const Index size = fit_.weights.size(), features = fit_.weights.rows() - 1;
+  const auto weights_in = [&](Matrix& all) {
+    return Eigen::Map<Matrix>(all.data(), fit_.weights.rows(), fit_.weights.cols());
+  };
+  Matrix gradient(size + pieces(), 1), last_gradient, step, block, score_change, scores, weights;
+  Vector shape;
+  MetricSchedule schedule(problem, fit_.columns, Metric::kDiagonal, Metric::kShared);
+  memory_.clear();
+  shape_.setZero(pieces());
+  double objective = evaluate(problem, fit_.scores, fit_.weights, shape_), marked = objective;
+  for (Index& round = result_.iterations; round < max_iterations; ++round) {
+    problem.design.correlate(fit_.columns, score_gradient_, block, problem.watch);
+    block.bottomRows(features) += steepness_ / problem.C * fit_.weights.bottomRows(features);
+    weights_in(gradient) = block;
+    gradient.bottomRows(pieces()) = shape_gradient_;
+    // Curvature changes quickly at first, and then hardly at all.
+    const auto level = (round & (round - 1)) == 0 || tune(30, 0) ? schedule.next() : std::nullopt;
+    if (level) update_metric(problem, *level);
+    if (round > 0) memory_.remember(step, gradient - last_gradient);
+    step = -(last_gradient = gradient);
+    memory_.apply(step, [&](Matrix& all) {
+      metric_.solve(problem.loss, block = weights_in(all));
+      weights_in(all) = block;
+      shape_metric_.solve(&all(size));
+    });
+    const double slope = gradient.cwiseProduct(step).sum();
+    if (!(slope < -1e-9 * objective)) break;
+
+    problem.design.multiply(fit_.columns, block = weights_in(step), score_change, problem.watch);
+    const double taken = line_search({objective, slope}, 0.8, 8, [&](double by) {
+      scores = fit_.scores + by * score_change;
+      weights = fit_.weights + by * block;
+      shape = shape_ + by * step.bottomRows(pieces());
+      objective = evaluate(problem, scores, weights, shape);
+      const double ridge = weights.bottomRows(features).cwiseProduct(block.bottomRows(features)).sum();
+      return LinePoint{objective, score_gradient_.cwiseProduct(score_change).sum() +
+                                      steepness_ / problem.C * ridge +
+                                      shape_gradient_.dot(step.col(0).tail(pieces()))};
+    });
+    step *= taken;
+    fit_.scores.swap(scores), fit_.weights.swap(weights), shape_.swap(shape);
+    // The kinks of g keep the gradient from vanishing, so the test is on progress.
+    if (round % 5 == 4 && std::exchange(marked, objective) - objective < tune(28, 1e-4) * objective) break;
+  }
+  return objective;
+}
+
+const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index max_iterations) {
+  // A rough logistic fit is start enough. It is finished only if it turns out to be the answer.
+  fit_.start(problem, problem.design.varying_columns());
+  linear_.solve(problem, {.tolerance = tune(29, 1e-3)}, fit_);
+  Fit logistic = fit_;
+  result_.iterations = 0;
+  place_knots(problem);
+  const double objective = descend(problem, max_iterations);
+  if (logistic.bound - objective <= kEvidence) linear_.solve(problem, {}, logistic);
+
+  result_.gain = logistic.objective - objective;
+  result_.iterations += logistic.iterations;
+  if (!(result_.gain > kEvidence)) {
+    result_.model = problem.design.in_caller_units(logistic.columns, logistic.weights);
+    result_.log_odds = {{-1, 1}, {-1, 1}};
+    return result_;
+  }
+  const double stretch = slopes_.maxCoeff();
+  result_.model = problem.design.in_caller_units(fit_.columns, stretch * fit_.weights);
+  result_.log_odds.clear();
+  for (Index k = 0; k <= pieces(); ++k) {
+    const double z = k == 0 ? edges_[1] - 1 : k == pieces() ? edges_[k - 1] + 1 : edges_[k];
+    const Vector ramps = edges_.head(pieces()).cwiseMax(z).cwiseMin(edges_.tail(pieces()));
+    result_.log_odds.add(stretch * z, anchor_ + slopes_.dot(ramps - anchor_ramps_));
+  }
+  return result_;
+}
+
+}  // namespace bregman

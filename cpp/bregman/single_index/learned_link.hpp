@@ -1,0 +1,54 @@
+#pragma once
+
+#include "bregman/base/sort.hpp"
+#include "bregman/linear/solver.hpp"
+
+namespace bregman {
+
+// Learns weights W and a rising piecewise-linear g together, where the class probabilities are the
+// sigmoid, or the softmax, of g(X W). It starts from logistic regression, where g is the identity.
+//
+// The objective is the log loss, plus a ridge on W times g's steepness, plus a penalty that keeps
+// g's log-slopes smooth and near zero. Without the steepness, g could stretch to evade the ridge.
+class LearnedLink {
+ public:
+  struct Result {
+    Coefficients model;
+    Curve log_odds;  // g, with a greatest slope of 1
+    double gain;     // the fall in the objective from logistic regression, whether taken or not
+    Index iterations;
+  };
+
+  // `problem` has the logistic loss.
+  const Result& fit(const LinearProblem& problem, Index max_iterations);
+
+ private:
+  void place_knots(const LinearProblem& problem);
+  Index pieces() const { return edges_.size() - 1; }
+  void set_slopes(const Vector& shape);
+  double evaluate(const LinearProblem& problem, const Matrix& scores, const Matrix& weights,
+                  const Vector& shape);
+  void update_metric(const LinearProblem& problem, Metric::Level level);
+  double descend(const LinearProblem& problem, Index max_iterations);
+
+  LinearSolver linear_;
+  Sorter sorter_;
+  Fit fit_;
+  Vector edges_;  // of the pieces, from -infinity to infinity
+  Vector anchor_ramps_;
+  double anchor_ = 0;  // g(anchor) = anchor
+  Matrix smoothness_;  // the Hessian of the penalty on the shape
+
+  // At the point last evaluated.
+  Vector shape_, slopes_, slope_derivatives_, shape_gradient_;
+  double steepness_ = 1;
+  Matrix linked_, link_slope_, score_gradient_;
+  LossState loss_;
+
+  Metric metric_;
+  Cholesky shape_metric_;
+  SecantMemory memory_;
+  Result result_;
+};
+
+}  // namespace bregman

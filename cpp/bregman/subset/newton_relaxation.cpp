@@ -1,0 +1,134 @@
+#include "bregman/subset/newton_relaxation.hpp"
+
+namespace bregman {
+
+double NewtonRelaxation::evaluate(Relaxation& relaxation, const Matrix& weights) {
+  const LinearProblem& linear = relaxation.problem->linear;
+  linear.design.multiply(relaxation.columns, weights, scores_, linear.watch);
+  linear.loss.evaluate(scores_, loss_);
+  return loss_.value + relaxation.penalty(weights);
+}
+
+// About the weights that were last evaluated.
+std::shared_ptr<const QuadraticModel> NewtonRelaxation::expand(const Relaxation& relaxation) {
+  const LinearProblem& linear = relaxation.problem->linear;
+  auto model = std::make_shared<QuadraticModel>();
+  model->position.resize(linear.design.features() + 1);
+  for (Index j = 0; j < length(relaxation.columns); ++j) model->position[relaxation.columns[j]] = j;
+  model->scores = scores_, model->loss = loss_;
+  linear.loss.extrapolate(loss_, change_ = -scores_);
+  linear.design.correlate(relaxation.columns, change_, model->linear, linear.watch);
+  model->constant = loss_.value - (loss_.gradient + change_).cwiseProduct(scores_).sum() / 2;
+  linear.loss.curvature(loss_, curvature_);
+  linear.design.products(relaxation.columns, {}, curvature_, model->products, linear.watch);
+  return model;
+}
+
+// ADMM, which one factorisation makes blind to collinearity. Its quadratic half-step also gives the
+// model's gradient exactly, so every iterate comes with a dual value.
+NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
+                                                      const QuadraticModel& model,
+                                                      double accuracy) {
+  const LinearProblem& linear = relaxation.problem->linear;
+  const FreeCoordinates coordinates(linear.loss);
+  const Index rows = length(relaxation.columns), fixed = relaxation.fixed_columns;
+  const Index free = rows - fixed, pairs = Loss::pair_index(coordinates.count, 0);
+  positions_.clear();
+  for (const Index column : relaxation.columns) positions_.push_back(model.position[column]);
+  linear_ = model.linear(positions_, Eigen::all);
+
+  // The coupling lies between the curvature of the loss and that of the penalty.
+  double curvature = 0;
+  for (const Index at : IndexSpan(positions_).subspan(fixed)) {
+    for (Index c = 0; c < coordinates.count; ++c) {
+      curvature += model.products(at, at * pairs + Loss::pair_index(c, c)) / (free * coordinates.count);
+    }
+  }
+  const double spread_ridge = length(relaxation.free) / (linear.C * relaxation.budget);
+  const double coupling = tune(7, 0.5) * std::sqrt(spread_ridge * (curvature + 1 / linear.C));
+  ridges_.setConstant(rows, coupling);
+  ridges_.head(fixed).setConstant(1 / linear.C);
+  ridges_[0] = intercept_ridge(model.loss);
+  coordinates.assemble(model.products, positions_, ridges_, cholesky_.matrix());
+  cholesky_.factor(linear.watch);
+
+  shrunk_ = weights_;
+  scaled_dual_.setZero(rows, coordinates.width);
+  Estimate estimate{};
+  for (Index step = 0;; ++step) {
+    gradient_ = shrunk_ - scaled_dual_;
+    gradient_.topRows(fixed).setZero();
+    gradient_ *= coupling;
+    coordinates.from_gradient(scratch_ = gradient_ - linear_, free_);
+    cholesky_.solve(free_.data());
+    coordinates.to_weights(free_, weights_);
+    gradient_ -= ridges_.asDiagonal() * weights_;
+
+    const double loss = model.constant + (linear_ + gradient_).cwiseProduct(weights_).sum() / 2;
+    const Cut& cut = relaxation.predict(loss - gradient_.cwiseProduct(weights_).sum(), gradient_);
+    estimate.primal = loss + relaxation.penalty(weights_);
+    estimate.dual = cut.bound(relaxation.budget);
+    const double gap = estimate.primal - estimate.dual;
+    // A margin over the cutoff absorbs the model's error when the bound is certified.
+    const bool clear = estimate.dual - relaxation.goal.cutoff >= tune(8, 2) * gap;
+    const bool must_branch = accuracy == 0 && step >= tune(9, 1) && estimate.primal < relaxation.goal.cutoff;
+    if (clear || must_branch || gap <= std::max(accuracy / 4, 1e-7) * estimate.primal || step >= (accuracy > 0 ? 200 : tune(10, 30))) {
+      estimate.worth_certifying = relaxation.is_worth_certifying(cut);
+      return estimate;
+    }
+    const double kOverRelaxation = tune(11, 1.6);
+    scaled_dual_ += kOverRelaxation * weights_ + (1 - kOverRelaxation) * shrunk_;
+    relaxation.shrink(shrunk_ = scaled_dual_, 1 / coupling);
+    scaled_dual_ -= shrunk_;
+  }
+}
+
+double NewtonRelaxation::solve(Relaxation& relaxation, Node& node) {
+  const LinearProblem& linear = relaxation.problem->linear;
+  const Indices& columns = relaxation.columns;
+  const Relaxation::Goal goal = relaxation.goal;
+  const double pass = linear.pass_cost(columns);
+  double work = 0, anchor_value = kInfinity;  // the true objective where the model was made
+  anchor_ = weights_ = node.weights(columns, Eigen::all);
+  for (Index round = 0; round < (goal.accuracy > 0 ? 20 : tune(12, 6)); ++round) {
+    linear.watch.check();
+    if (round > 0 || !node.model) {
+      double value = evaluate(relaxation, weights_);
+      if (round > 0 && goal.accuracy == 0 && value < goal.cutoff) break;
+      if (round == 1 && anchor_value == kInfinity && value > 1.5 * goal.cutoff) {
+        // An inherited model has misled; the warm start may be the better place for a new one.
+        anchor_value = evaluate(relaxation, anchor_);
+        value = evaluate(relaxation, weights_);
+      }
+      for (int halvings = 0; !(value <= anchor_value) && halvings < 8; ++halvings) {
+        value = evaluate(relaxation, weights_ = (anchor_ + weights_) / 2);
+      }
+      if (round > 0 && relaxation.is_decided(value, relaxation.bound)) break;
+      anchor_ = weights_, anchor_value = value;
+      node.model = expand(relaxation);
+      work += pass + Metric::cost(linear, columns, Metric::kExact);
+    }
+    const QuadraticModel& model = *node.model;
+    const Estimate estimate = minimise(relaxation, model, goal.accuracy);
+    work += pass + std::pow(free_.size(), 3);
+    if (estimate.worth_certifying) {
+      linear.design.multiply(columns, weights_, change_, linear.watch);
+      dual_.evaluate_after(linear, columns, model.loss, change_ -= model.scores);
+      relaxation.record(dual_);
+      if (relaxation.bound >= goal.cutoff) return work;
+    }
+    if (tune(13, 0) && goal.accuracy == 0 && estimate.primal + tune(13, 0) * std::abs(estimate.primal - model.loss.value) < goal.cutoff) break;
+  }
+  if (weights_.allFinite()) node.weights(columns, Eigen::all) = weights_;
+
+  // Wald statistics: roughly what excluding each column would cost.
+  cholesky_.inverse_diagonal(variance_, scratch_);
+  const Index count = linear.loss.free_width();
+  by_column_ = weights_.rowwise().squaredNorm().cwiseQuotient(
+      variance_.reshaped(count, weights_.rows()).colwise().sum().transpose());
+  relaxation.problem->sum_by_group(relaxation.free, by_column_, relaxation.fixed_columns,
+                                   relaxation.importance);
+  return work;
+}
+
+}  // namespace bregman

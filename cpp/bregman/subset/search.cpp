@@ -1,0 +1,52 @@
+#include "bregman/subset/search.hpp"
+
+namespace bregman {
+
+SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& settings,
+                               const SearchPlan& plan) {
+  const double started = seconds_now();
+  SearchResult result{SearchStatus::kHeuristic, {}, 0, 0, {}};
+  Incumbents incumbents(problem.budget, settings);
+  const auto report = [&](double bound) {
+    const double objective = incumbents.best_objective();
+    result.trace.push_back({seconds_now() - started, objective, std::min(bound, objective)});
+    if (plan.listener) plan.listener(result.trace.back());
+  };
+
+  std::optional<Tree> tree;
+  CutOracle oracle(problem, settings, incumbents, brancher_, report);
+  try {
+    local_.run(problem, settings, plan.start, incumbents);
+    if (plan.prove) {
+      report(local_.bound());
+      if (settings.n_best == 1) problem.find_twins();  // runners-up may be each other's twins
+      bool finished;
+      if (plan.cutting_planes && problem.budget > 0 && problem.budget < length(problem.candidates)) {
+        oracle.bound = local_.bound();
+        finished = plan.cutting_planes(oracle);
+      } else {
+        finished = tree.emplace(problem, settings, incumbents, local_.bound(), report).search(brancher_);
+      }
+      result.status = finished ? SearchStatus::kOptimal : SearchStatus::kNodeLimit;
+    }
+  } catch (const OutOfTime&) {
+    result.status = SearchStatus::kTimeLimit;
+  } catch (const Interrupted&) {
+    if (incumbents.list().empty()) throw;
+    result.status = SearchStatus::kInterrupted;
+  }
+
+  // Every subset, the incumbents too, is covered by a dual bound: no primal value enters this one.
+  const double proved = tree ? tree->bound() : std::max(local_.bound(), oracle.bound);
+  result.bound = std::min(proved, incumbents.best_objective());
+  result.nodes = tree ? tree->nodes() : oracle.rounds;
+  result.subsets = incumbents.list();
+  if (result.status == SearchStatus::kOptimal &&
+      !(result.bound >= incumbents.best_objective() * (1 - settings.gap))) {
+    result.status = SearchStatus::kStalled;
+  }
+  report(result.bound);
+  return result;
+}
+
+}  // namespace bregman

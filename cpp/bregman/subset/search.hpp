@@ -1,0 +1,42 @@
+#pragma once
+
+#include "bregman/subset/cut_oracle.hpp"
+#include "bregman/subset/local_search.hpp"
+#include "bregman/subset/tree.hpp"
+
+namespace bregman {
+
+// In the order of bregman.Status.
+enum class SearchStatus { kOptimal, kTimeLimit, kNodeLimit, kInterrupted, kHeuristic, kStalled };
+
+struct SearchPoint {
+  double seconds, objective, bound;
+};
+
+struct SearchResult {
+  SearchStatus status;
+  std::vector<Subset> subsets;  // the best first; never empty
+  double bound;
+  Index nodes;
+  std::vector<SearchPoint> trace;
+};
+
+struct SearchPlan {
+  bool prove = true;
+  // Proves in place of branch and bound, and returns whether it finished.
+  std::function<bool(CutOracle&)> cutting_planes = {};
+  Indices start = {};                                     // a support from a related problem
+  std::function<void(const SearchPoint&)> listener = {};  // may be called from any thread
+};
+
+// Local search, then a proof if one is wanted. Reaching a limit is a status.
+class SubsetSearch {
+ public:
+  SearchResult run(SubsetProblem& problem, const SubsetSettings& settings, const SearchPlan& plan);
+
+ private:
+  LocalSearch local_;
+  Brancher brancher_;
+};
+
+}  // namespace bregman
