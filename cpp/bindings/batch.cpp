@@ -1,0 +1,94 @@
+#include "bindings/batch.hpp"
+
+#include <numeric>
+
+#include "bregman/base/parallel.hpp"
+
+namespace bregman::bindings {
+
+Batch::Batch(Arguments& arguments, py::handle segments, Index rows)
+    : threads(std::clamp<Index>(segments.attr("threads").cast<Index>(), 1, 1024)),
+      session([this, progress = py::object(segments.attr("progress"))] {
+        if (!progress.is_none()) progress(finished_.load(), objective.load(), bound.load());
+      }) {
+  const py::object given = segments.attr("rows");
+  rows_ = given.is_none() ? IndexSpan(every_row_ = first_indices(rows))
+                          : arguments.indices(given, 0, rows);
+  offsets_ = arguments.offsets(segments.attr("offsets"), length(rows_));
+}
+
+py::tuple Batch::run_with(const std::function<Worker()>& make_worker) {
+  const auto rows_of = [&](Index s) { return rows_.subspan(offsets_[s], offsets_[s + 1] - offsets_[s]); };
+  std::vector<Record> records(size());
+  std::vector<std::string> errors(size());
+  session.run([&] {
+    // Starting with the largest leaves only small models to even out the threads at the end.
+    Indices order = first_indices(size());
+    std::ranges::stable_sort(order, std::greater<>(), [&](Index s) { return rows_of(s).size(); });
+    std::atomic<Index> next = 0;
+    run_on_threads(std::min(threads, size()), session.watch(), [&](Index) {
+      const Worker worker = make_worker();
+      Record record;
+      for (Index turn = next++; turn < size(); turn = next++) {
+        session.watch().check();
+        const Index segment = order[turn];
+        record.values_.clear(), record.fields_.clear();
+        try {
+          worker(rows_of(segment), record);
+          records[segment] = record;
+        } catch (const InputError& error) {
+          errors[segment] = error.what();
+        } catch (const std::bad_alloc&) {
+          if (size() == 1) throw;
+          errors[segment] = "There is not enough memory for this model.";
+        }
+        ++finished_;
+      }
+    });
+  });
+  py::dict failures;
+  for (Index s = 0; s < size(); ++s) {
+    if (!errors[s].empty()) failures[py::int_(s)] = errors[s];
+  }
+  return py::make_tuple(size(), gather(records), failures, session.stopped_by());
+}
+
+// Each name becomes a pair: every model's values end to end, and the offset of each model's.
+py::dict Batch::gather(std::vector<Record>& records) {
+  struct Field {
+    std::string_view name;
+    py::array_t<Index> offsets;
+    Index* offset;
+    double* next = nullptr;
+  };
+  std::vector<Field> fields;
+  const auto field_named = [&](std::string_view name) -> Field& {
+    const auto found = std::ranges::find(fields, name, &Field::name);
+    if (found != fields.end()) return *found;
+    py::array_t<Index> offsets(length(records) + 1);
+    std::fill_n(offsets.mutable_data(), offsets.size(), 0);
+    return fields.emplace_back(Field{name, offsets, offsets.mutable_data()});
+  };
+  for (Index s = 0; s < length(records); ++s) {
+    for (const auto& [name, count] : records[s].fields_) field_named(name).offset[s + 1] += count;
+  }
+  py::dict gathered;
+  for (Field& field : fields) {
+    std::partial_sum(field.offset, field.offset + length(records) + 1, field.offset);
+    py::array_t<double> values(field.offset[length(records)]);
+    field.next = values.mutable_data();
+    gathered[py::str(field.name)] = py::make_tuple(values, field.offsets);
+  }
+  for (Record& record : records) {
+    const double* from = record.values_.data();
+    for (const auto& [name, count] : record.fields_) {
+      Field& field = field_named(name);
+      field.next = std::copy_n(from, count, field.next);
+      from += count;
+    }
+    record = {};
+  }
+  return gathered;
+}
+
+}  // namespace bregman::bindings

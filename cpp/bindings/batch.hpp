@@ -1,0 +1,75 @@
+// Every fit is a batch of models over segments of the rows. A single fit is a batch of one.
+#pragma once
+
+#include "bindings/session.hpp"
+#include "bregman/base/design.hpp"
+
+namespace bregman::bindings {
+
+// One model's results: named runs of numbers. A name that is added again is appended to.
+class Record {
+ public:
+  void add(const char* name, Values values) {
+    values_.insert(values_.end(), values.begin(), values.end());
+    fields_.emplace_back(name, length(values));
+  }
+  void add(const char* name, double value) { add(name, Values(&value, 1)); }
+  void add(const char* name, IndexSpan indices) {
+    values_.insert(values_.end(), indices.begin(), indices.end());
+    fields_.emplace_back(name, length(indices));
+  }
+  template <class Derived>
+  void add(const char* name, const Eigen::PlainObjectBase<Derived>& values) {
+    add(name, Values(values.data(), values.size()));
+  }
+  // Rows of a table, each a struct of doubles.
+  template <class Row>
+  void add_table(const char* name, const std::vector<Row>& rows) {
+    const auto* numbers = reinterpret_cast<const double*>(rows.data());
+    add(name, Values(numbers, rows.size() * sizeof(Row) / sizeof(double)));
+  }
+  void add_model(const Coefficients& model) {
+    add("coef", model.weights), add("intercept", model.intercept);
+  }
+  void add_curve(const Curve& curve) {
+    add("knots", curve.x), add("values", curve.y), add("knot_counts", double(curve.x.size()));
+  }
+
+ private:
+  friend class Batch;
+  std::vector<double> values_;
+  std::vector<std::pair<const char*, Index>> fields_;
+};
+
+class Batch {
+ public:
+  // `segments` is a bregman._task.Segments.
+  Batch(Arguments& arguments, py::handle segments, Index rows);
+
+  // Calls fit(workspace, rows, watch, record) for every segment, the largest first. Each thread
+  // has one workspace. Returns the arguments of bregman._records.Records.
+  template <class Workspace, class FitOne>
+  py::tuple run(FitOne fit) {
+    return run_with([&] {
+      return [&, workspace = std::make_shared<Workspace>()](IndexSpan rows, Record& record) {
+        fit(*workspace, rows, session.watch(), record);
+      };
+    });
+  }
+
+  Index size() const { return length(offsets_) - 1; }
+  Index threads;
+  Session session;
+  std::atomic<double> objective = kNaN, bound = kNaN;  // of a search, for the progress bar
+
+ private:
+  using Worker = std::function<void(IndexSpan, Record&)>;
+  py::tuple run_with(const std::function<Worker()>& make_worker);
+  static py::dict gather(std::vector<Record>& records);
+
+  Indices every_row_;
+  IndexSpan rows_, offsets_;
+  std::atomic<Index> finished_ = 0;
+};
+
+}  // namespace bregman::bindings

@@ -1,0 +1,23 @@
+#include "bindings/arrays.hpp"
+
+namespace bregman::bindings {
+
+void bind_isotonic(py::module_& module);
+void bind_loss(py::module_& module);
+void bind_linear(py::module_& module);
+void bind_single_index(py::module_& module);
+void bind_subset(py::module_& module);
+void bind_prediction(py::module_& module);
+
+}  // namespace bregman::bindings
+
+PYBIND11_MODULE(BREGMAN_MODULE, module) {
+  using namespace bregman::bindings;
+  bind_isotonic(module);
+  bind_loss(module);
+  bind_linear(module);
+  bind_single_index(module);
+  bind_subset(module);
+  bind_prediction(module);
+  module.def("tune", [](int i, double v) { bregman::tuned[i] = v; bregman::is_tuned[i] = v == v; });
+}

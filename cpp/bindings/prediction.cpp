@@ -1,0 +1,95 @@
+// The parts of prediction in which each row may belong to a different model.
+#include "bindings/session.hpp"
+#include "bregman/loss/probabilities.hpp"
+#include "bregman/single_index/score_scale.hpp"
+
+namespace bregman::bindings {
+namespace {
+
+// Fills `width` values for each row by fill(row, model, values). `owner` is None for one model.
+template <class Fill>
+py::array_t<double> for_each_row(Arguments& arguments, py::handle owner, Index models, Index rows,
+                                 Index width, Fill fill) {
+  require(models > 0, "There is no model to predict with.");
+  const IndexSpan model_of = owner.is_none() ? IndexSpan() : arguments.indices(owner, 0, models, rows);
+  py::array_t<double> result(rows * width);
+  double* out = result.mutable_data();
+  Session session;
+  const auto loop = [&] {
+    const Watch watch = session.watch();
+    for (Index i = 0; i < rows; ++i) {
+      watch.check_sometimes(i);
+      fill(i, model_of.empty() ? 0 : model_of[i], out + i * width);
+    }
+  };
+  rows > 256 ? session.run_or_raise(loop) : loop();
+  return result;
+}
+
+py::array_t<double> interpolate(py::handle knots, py::handle values, py::handle offsets,
+                                py::handle owner, py::handle points, bool extrapolate) {
+  Arguments arguments;
+  const Values x = arguments.vector<double>(knots), y = arguments.vector<double>(values, length(x));
+  const Index whole[] = {0, length(x)};
+  const IndexSpan starts = offsets.is_none() ? IndexSpan(whole) : arguments.offsets(offsets, length(x));
+  const Values at = arguments.vector<double>(points);
+  return for_each_row(arguments, owner, length(starts) - 1, length(at), 1, [&](Index i, Index model, double* out) {
+    const Index first = starts[model], count = starts[model + 1] - first;
+    require(count > 0, "A curve needs a knot.");
+    *out = CurveView{x.subspan(first, count), y.subspan(first, count)}(at[i], extrapolate);
+  });
+}
+
+py::array_t<double> scale_scores(py::handle scales, py::handle owner, py::handle scores) {
+  Arguments arguments;
+  const Values table = arguments.vector<double>(scales), at = arguments.vector<double>(scores);
+  return for_each_row(arguments, owner, length(table) / 3, length(at), 1, [&](Index i, Index model, double* out) {
+    *out = ScoreScale{table[3 * model] != 0, table[3 * model + 1], table[3 * model + 2]}(at[i]);
+  });
+}
+
+// The scores of `width` consecutive rows of `coef`, starting at the row that `owner` gives.
+py::array linear_scores(py::handle X, py::handle coef, py::handle intercept, py::handle owner,
+                        Index width) {
+  Arguments arguments;
+  const Features features = arguments.matrix(X);
+  const Values levels = arguments.vector<double>(intercept);
+  require(width > 0 && width <= length(levels), "The coefficients do not match X.");
+  const Values weights = arguments.vector<double>(coef, length(levels) * features.columns);
+  const auto score_rows = [&](const auto& x) {
+    const auto score_row = [&](Index i, Index first, double* out) {
+      for (Index c = first; c < first + width; ++c) {
+        *out++ = levels[c] + x.dot(i, weights.subspan(c * features.columns, features.columns));
+      }
+    };
+    return for_each_row(arguments, owner, length(levels) - width + 1, features.rows, width, score_row);
+  };
+  return std::visit(score_rows, features.matrix).reshape({features.rows, width});
+}
+
+// The softmax of each row, strictly between 0 and 1. A single column is taken as log-odds.
+py::array_t<double> probabilities(
+    const py::array_t<double, py::array::c_style | py::array::forcecast>& log_weights) {
+  require(log_weights.ndim() == 2 && log_weights.shape(1) > 0, "Scores must be a matrix.");
+  Arguments arguments;
+  const Values given = arguments.vector<double>(py::array(log_weights).reshape({Index(-1)}));
+  const Index rows = log_weights.shape(0), width = log_weights.shape(1);
+  py::array_t<double> result({rows, std::max<Index>(width, 2)});
+  double* out = result.mutable_data();
+  std::optional<py::gil_scoped_release> release;
+  if (rows > 256) release.emplace();
+  softmax_rows(given.data(), rows, width, out);
+  release.reset();
+  return result;
+}
+
+}  // namespace
+
+void bind_prediction(py::module_& module) {
+  module.def("probabilities", probabilities);
+  module.def("interpolate", interpolate);
+  module.def("scale_scores", scale_scores);
+  module.def("linear_scores", linear_scores);
+}
+
+}  // namespace bregman::bindings

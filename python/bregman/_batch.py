@@ -1,0 +1,210 @@
+"""Many fitted models, held compactly and predicting together."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from ._checks import Array
+from ._codec import same_value
+from ._keys import comparable, encode_keys, index_of, positions_of, split_keys
+from ._labels import aligned
+from ._model import Model
+from ._records import Records, expect
+from ._task import Context
+
+
+@dataclass
+class Part:
+    """Models that share their classes and their encoding."""
+
+    context: Context
+    records: Records
+
+
+class Batch(Mapping[Hashable, Model]):
+    """The result of `fit_batch`: a read-only mapping from each fitted key to its model.
+
+    Attributes
+    ----------
+    estimator : estimator
+        The unfitted estimator that every model copies.
+    fallback : estimator or None
+        The model that predicts for a failed or unknown key.
+    """
+
+    def __init__(
+        self,
+        estimator: Model,
+        keys: list[Hashable],
+        row_counts: Array,
+        parts: list[Part],
+        fallback: Model | None = None,
+    ) -> None:
+        self.estimator, self.fallback = estimator, fallback
+        self._keys, self._row_counts, self._parts = keys, row_counts, parts
+        self._starts = np.cumsum([0, *(part.records.count for part in parts)])
+        self._fitted = np.concatenate([part.records.fitted() for part in parts])
+
+    @cached_property
+    def _index(self) -> dict[Hashable, int]:
+        return index_of(self._keys)
+
+    @property
+    def classes_(self) -> Array:
+        """Every class of any segment, in the order of the columns of `predict_proba`."""
+        if "classes" not in self._parts[0].context:
+            raise AttributeError(f"A batch of {type(self.estimator).__name__} has no classes.")
+        return np.unique(np.concatenate([part.context["classes"] for part in self._parts]))
+
+    @property
+    def report(self) -> dict[str, Array]:
+        """A table of every segment's "key", "rows", "status", "gap" and "error", as columns."""
+        status = np.full(len(self._keys), "interrupted", dtype=object)
+        gap, error = np.full(len(status), np.nan), np.full(len(status), None, dtype=object)
+        for start, part in zip(self._starts, self._parts, strict=False):
+            if (done := np.flatnonzero(part.records.fitted())).size:
+                statuses, gaps = self.estimator._statuses(part.context, part.records)
+                status[start + done], gap[start + done] = statuses[done], gaps[done]
+            for index, message in part.records.errors.items():
+                status[start + index], error[start + index] = "failed", message
+        keys = np.fromiter(self._keys, dtype=object, count=len(status))
+        return {
+            "key": keys,
+            "rows": self._row_counts.copy(),
+            "status": status,
+            "gap": gap,
+            "error": error,
+        }
+
+    def predict(self, X: Any, *, by: Any) -> Array:
+        """Each row's prediction by the model of its key. `by` is as in `fit_batch`."""
+        if "classes" in self._parts[0].context:
+            labels: Array = self.classes_[self.predict_proba(X, by=by).argmax(axis=1)]
+            return labels
+        return self._apply(X, by, None)
+
+    def predict_proba(self, X: Any, *, by: Any) -> Array:
+        """A column for each of `classes_`. A class that a segment never saw has probability 0."""
+        return self._apply(X, by, self.classes_)
+
+    def _apply(self, X: Any, by: Any, classes: Array | None) -> Array:
+        X, by = split_keys(X, by)
+        codes, keys = encode_keys("by", by, X.shape[0] if hasattr(X, "shape") else len(X))
+        position = positions_of(keys, self._index)
+        lost = (position < 0) | ~self._fitted[position]
+        if lost.any() and self.fallback is None:
+            raise self._no_model(keys[int(lost.argmax())], int(lost.sum()) - 1)
+        if not len(codes):
+            raise ValueError("X has no rows.")
+        part_of = np.where(lost, -1, np.searchsorted(self._starts, position, side="right") - 1)
+        owner = position - self._starts[part_of]
+
+        def predict_part(index: int, data: Any, key_codes: Array) -> Array:
+            if index < 0:
+                assert self.fallback is not None
+                if classes is None:
+                    return np.asarray(self.fallback.predict(data))
+                return aligned(self.fallback.predict_proba(data), self.fallback.classes_, classes)
+            part = self._parts[index]
+            values = self.estimator._predict_many(
+                part.context, part.records, data, owner[key_codes]
+            )
+            return values if classes is None else aligned(values, part.context["classes"], classes)
+
+        used = np.unique(part_of).tolist()
+        if len(used) == 1:
+            return predict_part(used[0], X, codes)
+        X = X.tocsr() if hasattr(X, "tocsr") else X
+        row_lists = [np.flatnonzero(part_of[codes] == index) for index in used]
+        pieces = [
+            predict_part(i, _safe_indexing(X, rows), codes[rows])
+            for i, rows in zip(used, row_lists, strict=True)
+        ]
+        return np.concatenate(pieces)[np.argsort(np.concatenate(row_lists))]
+
+    def _locate(self, position: int) -> tuple[Part, int]:
+        index = int(np.searchsorted(self._starts, position, side="right")) - 1
+        return self._parts[index], position - int(self._starts[index])
+
+    def _no_model(self, key: Any, others: int = 0) -> "NoModelError":
+        reason = "it was not among the fitted keys."
+        if (position := self._index.get(comparable(key))) is not None:
+            part, index = self._locate(position)
+            reason = part.records.errors.get(index, "the fit was interrupted before it.")
+        more = f" {others} more keys have no model." if others else ""
+        return NoModelError(
+            f"There is no model for the key {key!r}: {reason}{more} To predict for such keys, fit "
+            "with fallback='pooled'."
+        )
+
+    def __getitem__(self, key: Hashable) -> Model:
+        if key not in self:
+            raise self._no_model(key)
+        part, index = self._locate(self._index[comparable(key)])
+        return self.estimator._blank_copy()._adopt(part.context, part.records[index])
+
+    def __contains__(self, key: object) -> bool:
+        position = self._index.get(comparable(key))
+        return position is not None and bool(self._fitted[position])
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return (self._keys[position] for position in np.flatnonzero(self._fitted))
+
+    def __len__(self) -> int:
+        return int(self._fitted.sum())
+
+    def __repr__(self) -> str:
+        return f"Batch({self.estimator!r}, {len(self)} of {len(self._keys)} models fitted)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, (self.estimator, self._keys, self._row_counts, self._parts, self.fallback)
+
+    def _check(self) -> None:
+        """For a batch read from a file."""
+        counts = {len(self._keys), len(self._index), len(self._row_counts), len(self._fitted)}
+        expect(len(counts) == 1, "the keys do not match the models")
+        for part in self._parts:
+            expect(
+                [0 <= i < part.records.count for i in part.records.errors], "an error has no model"
+            )
+            if part.records.fields:
+                self.estimator._check_records(part.context, part.records)
+
+
+class NoModelError(KeyError, ValueError):
+    """A key that is unknown, or whose fit failed."""
+
+    __str__ = ValueError.__str__
+
+
+def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> Batch:
+    """One batch from several of the same estimator, such as one for each partition of a table.
+
+    No key may be in two of them. Their own fallbacks each saw only a part of the data, so they are
+    dropped; pass a fitted estimator as `fallback` to give the result one.
+    """
+    given = list(batches)
+    if not given:
+        raise ValueError("There are no batches to join.")
+    estimator = given[0].estimator
+    if not all(same_value(batch.estimator, estimator) for batch in given[1:]):
+        raise ValueError("Only batches of one estimator, with equal parameters, can be joined.")
+    keys = [key for batch in given for key in batch._keys]
+    if len(index := index_of(keys)) < len(keys):
+        twice = next(key for at, key in enumerate(keys) if index[comparable(key)] != at)
+        raise ValueError(f"The key {twice!r} is in two batches. Partition the rows by key first.")
+    if fallback is not None:
+        fallback._require_fitted()
+
+    runs: list[list[Part]] = []
+    for part in (part for batch in given for part in batch._parts):
+        if runs and same_value(runs[-1][0].context, part.context):
+            runs[-1].append(part)
+        else:
+            runs.append([part])
+    parts = [Part(run[0].context, Records.join([part.records for part in run])) for run in runs]
+    return Batch(estimator, keys, np.concatenate([b._row_counts for b in given]), parts, fallback)

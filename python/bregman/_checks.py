@@ -1,0 +1,88 @@
+"""Checks of parameters and of one-dimensional data. Every failure is a ValueError."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+LARGEST_COUNT = 2**62
+
+
+def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+    return float(value)
+
+
+def check_count(name: str, value: Any, low: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+        raise ValueError(f"{name} must be an integer of at least {low}, not {value!r}.")
+    return min(int(value), LARGEST_COUNT)
+
+
+def check_choice(name: str, value: Any, *choices: str | bool | None) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def check_flag(name: str, value: Any) -> bool:
+    return bool(check_choice(name, value, True, False))
+
+
+def as_floats(name: str, values: Any) -> Array:
+    """An array of float32 or float64, without a copy where it is one already."""
+    if values is None:
+        raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
+    if hasattr(values, "tocsr"):
+        raise ValueError(f"{name} must be a dense array, not a sparse matrix.")
+    array = np.asarray(values)
+    if np.ma.is_masked(values):
+        array = np.where(values.mask, np.nan, array)
+    if array.dtype in (np.float64, np.float32):
+        return array
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must be real.")
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold only numbers, and no missing value: {error}") from error
+
+
+def as_vector(name: str, values: Any, rows: int | None = None) -> Array:
+    """One number for each row. A single column will do. The solvers reject NaN themselves."""
+    array = as_floats(name, values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(
+            f"{name} should be a 1d array or 2d array with 1 feature, not of shape {array.shape}."
+        )
+    check_rows(name, len(array), rows)
+    return array
+
+
+def check_rows(name: str, found: int, rows: int | None) -> None:
+    if rows is not None and found != rows:
+        raise ValueError(
+            "Found input variables with inconsistent numbers of samples: "
+            f"{name} has {found}, where {rows} were expected."
+        )
+
+
+def check_finite(name: str, values: Array) -> Array:
+    if not np.isfinite(values).all():
+        raise ValueError(f"Input {name} contains NaN or infinity.")
+    return values
+
+
+def as_weights(sample_weight: Any, rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        return np.full(rows, float(sample_weight))
+    return as_vector("sample_weight", sample_weight, rows)

@@ -1,0 +1,157 @@
+"""Fitting one model for each key, on threads or through joblib."""
+
+import warnings
+from collections import Counter
+from functools import partial
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+
+from ._batch import Batch, Part
+from ._checks import Array, check_choice
+from ._keys import encode_keys, split_keys
+from ._model import Model
+from ._progress import batch_progress
+from ._records import Records
+from ._task import Progress, Segments, Task
+
+_CHUNKS_PER_WORKER = 4
+_ROWS_PER_CHUNK = 200_000
+
+
+def fit_batch(
+    estimator: Model,
+    X: Any,
+    y: ArrayLike,
+    *,
+    by: Any,
+    sample_weight: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    fallback: str | None = None,
+    verbose: int = 0,
+) -> Batch:
+    """Fits a copy of `estimator` to the rows of each key, with the same result as separate fits.
+
+    A segment that cannot be fitted is listed in the result's `report`, with one warning for all
+    such segments. On Ctrl-C, the `KeyboardInterrupt` carries the finished models as `.batch`.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Any of this package's, except `BestSubsetClassifierCV` and `CalibratedClassifier`.
+    X, y, sample_weight
+        As in the estimator's `fit`.
+    by : array, DataFrame, list of arrays, or names of columns of X
+        Each row's key, in any order. Several columns make tuples. A missing key is None. Columns
+        of X that are named here are not used as features.
+    n_jobs : int, optional
+        Threads. Inside ``joblib.parallel_config(backend=...)``, it is that backend's workers.
+    fallback : "pooled", optional
+        Also fit one model to all valid rows, to predict for failed and unknown keys.
+    verbose : int
+        Whether to show a progress bar.
+    """
+    if not isinstance(estimator, Model) or not estimator._fits_in_batches:
+        raise ValueError(f"fit_batch cannot fit {type(estimator).__name__}. See its documentation.")
+    check_choice("fallback", fallback, None, "pooled")
+    estimator = estimator._blank_copy()
+    X, by = split_keys(X, by)
+    task = estimator._prepare(X, y, sample_weight)
+    codes, keys = encode_keys("by", by, len(task.y))
+    row_counts = np.bincount(codes)
+    offsets = np.r_[0, np.cumsum(row_counts)]
+    rows = None if np.all(codes[1:] >= codes[:-1]) else _grouped_order(codes, len(keys))
+    del codes
+
+    backend, default_jobs = get_active_backend(prefer="threads")
+    with batch_progress(verbose, len(keys)) as progress:
+        if getattr(backend, "supports_sharedmem", False):
+            threads = effective_n_jobs(n_jobs or default_jobs or 1)
+            records = estimator._solve(task, Segments(offsets, rows, threads, progress))
+        else:
+            records = _solve_in_chunks(estimator, task, Segments(offsets, rows), n_jobs, progress)
+        stopped_by, records.stopped_by = records.stopped_by, None
+        batch = Batch(estimator, keys, row_counts, [Part(task.context, records)])
+        if progress:
+            progress(len(batch) + len(records.errors), np.nan, np.nan)
+
+    try:
+        if stopped_by:
+            raise stopped_by
+        if fallback:
+            _add_pooled_model(batch, task)
+    except KeyboardInterrupt as interrupt:
+        interrupt.batch = batch  # type: ignore[attr-defined]
+        raise
+    _warn_of_faults(batch, keys, task.context, records)
+    return batch
+
+
+def _grouped_order(codes: Array, keys: int) -> Array:
+    """A stable sort by code. NumPy sorts 16-bit integers in linear time, so this goes by digits."""
+    order = np.argsort(codes.astype(np.uint16), kind="stable")
+    for shift in range(16, (keys - 1).bit_length(), 16):
+        order = order[np.argsort((codes[order] >> shift).astype(np.uint16), kind="stable")]
+    return order
+
+
+def _solve_in_chunks(
+    estimator: Model, task: Task, segments: Segments, n_jobs: int | None, progress: Progress | None
+) -> Records:
+    count = len(segments.offsets) - 1
+    wanted = max(_CHUNKS_PER_WORKER * effective_n_jobs(n_jobs), len(task.y) // _ROWS_PER_CHUNK)
+    # Chunks are runs of segments with about equal rows, and a huge segment gets one to itself.
+    cuts = np.searchsorted(segments.offsets, np.linspace(0, len(task.y), wanted + 1))
+    huge = np.flatnonzero(np.diff(segments.offsets) * wanted > len(task.y))
+    bounds = np.unique(np.r_[0, cuts, huge, count])
+
+    def job(first: int, end: int) -> Any:
+        offsets = segments.offsets[first : end + 1]
+        rows = np.arange(offsets[0], offsets[-1])
+        chunk = task.take(rows if segments.rows is None else segments.rows[rows])
+        # Data inside the callable travel with the task. As arguments, Dask would scatter them to
+        # one worker, and they would be lost with it.
+        return delayed(partial(estimator._solve, chunk, Segments(offsets - offsets[0])))()
+
+    parts: list[Records] = []
+    stopped_by = None
+    streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
+    parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if streaming else "list")
+    try:
+        for part in parallel(map(job, bounds[:-1], bounds[1:])):
+            parts.append(part)
+            if progress:
+                progress(int(bounds[len(parts)]), np.nan, np.nan)
+    except KeyboardInterrupt as interrupt:
+        stopped_by = interrupt
+    records = Records.join([*parts, Records(count - int(bounds[len(parts)]), {})])
+    records.stopped_by = stopped_by
+    return records
+
+
+def _add_pooled_model(batch: Batch, task: Task) -> None:
+    try:
+        batch.fallback = batch.estimator._blank_copy()._fit_task(task.take(task.valid_rows()))
+    except ValueError as error:
+        warnings.warn(f"The pooled fallback failed: {error}", FitFailedWarning, stacklevel=3)
+
+
+def _warn_of_faults(batch: Batch, keys: list[Any], context: Any, records: Records) -> None:
+    faults = []
+    if records.errors:
+        first, error = min(records.errors.items())
+        faults.append(f"{len(records.errors)} failed (the first is {keys[first]!r}: {error})")
+    if records.fields:
+        statuses = Counter(batch.estimator._statuses(context, records)[0][records.fitted()])
+        unfinished = sorted(set(statuses) - {"fitted", "optimal", "heuristic"})
+        faults += [f"{statuses[status]} ended with status '{status}'" for status in unfinished]
+    if faults:
+        warnings.warn(
+            f"Of {len(keys)} models, {' and '.join(faults)}. See the batch's report.",
+            FitFailedWarning if records.errors else ConvergenceWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,71 @@
+"""Logistic regression with a link that is learned in log-odds."""
+
+from typing import Any
+
+from ._checks import check_count, check_number
+from ._index_classifier import IndexClassifier
+from ._records import Record, Records
+from ._schema import Schema
+from ._summary import Table
+from ._task import Context
+
+
+class LearnedLinkClassifier(IndexClassifier):
+    """A linear classifier that learns its link along with its weights.
+
+    The log-odds are a rising, piecewise-linear function g of the score, with a slope of at most 1.
+    With more than two classes, probabilities are the softmax of one shared g. Unless the learned
+    link clearly lowers the penalised training loss, the result is plain logistic regression.
+
+    Parameters
+    ----------
+    C : float
+        The inverse strength of the ridge.
+    standardize : bool
+    class_weight : dict or "balanced", optional
+    max_iter : int
+        The limit on joint steps, after the logistic fit.
+
+    Attributes
+    ----------
+    link_ : Link
+        With two classes, ``link_(X @ coef_.ravel() + intercept_)`` is the probability of
+        ``classes_[1]``. ``link_.is_sigmoid`` tells whether the model stayed logistic.
+    gain_ : float
+        How much the learned link lowered the penalised training loss, whether it was kept or not.
+    n_iter_ : int
+    coef_, intercept_, coef_names_, classes_
+        As in `LinearClassifier`.
+    """
+
+    _core_function = "fit_learned_link"
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        standardize: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        max_iter: int = 200,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def _settings(self, schema: Schema) -> dict[str, Any]:
+        return {
+            "C": check_number("C", self.C, 1e-30, 1e30),
+            "max_iter": check_count("max_iter", self.max_iter, 1),
+        }
+
+    def _unpack(self, context: Context, record: Record) -> None:
+        super()._unpack(context, record)
+        self.gain_, self.n_iter_ = float(record["gain"][0]), int(record["n_iter"][0])
+
+    def _check_records(self, context: Context, records: Records) -> None:
+        super()._check_records(context, records)
+        records.expect_sizes(gain=1, n_iter=1)
+
+    def _describe(self) -> list[str | Table]:
+        outcome = f"Learning the link lowered the penalised training loss by {self.gain_:.4g}."
+        if self.link_.is_sigmoid:
+            outcome = "The data gave no clear reason to leave logistic regression."
+        return [*super()._describe(), outcome]

@@ -1,0 +1,225 @@
+"""Saving and loading, as versioned JSON. The format is described in docs/format.md."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ._batch import Batch, Part
+from ._bregmantron import BregmanTronClassifier, SLIsotronRegressor
+from ._calibrated_classifier import CalibratedClassifier
+from ._calibrator import Calibrator
+from ._codec import decode, encode, encode_parameter, same_value
+from ._isotonic import IsotonicRegression
+from ._learned_link import LearnedLinkClassifier
+from ._linear import LinearClassifier
+from ._link import Link
+from ._model import Model
+from ._records import Records, expect
+from ._subset import BestSubsetClassifier
+from ._subset_cv import BestSubsetClassifierCV
+
+FORMAT_VERSION = 1
+_ESTIMATORS: dict[str, type[Model]] = {
+    kind.__name__: kind
+    for kind in (
+        BestSubsetClassifier,
+        BestSubsetClassifierCV,
+        BregmanTronClassifier,
+        CalibratedClassifier,
+        Calibrator,
+        IsotonicRegression,
+        LearnedLinkClassifier,
+        LinearClassifier,
+        SLIsotronRegressor,
+    )
+}
+
+
+def save(model: Model | Link | Batch, path: str | os.PathLike[str]) -> None:
+    """Writes a fitted model, a link or a batch as JSON. The file is replaced whole, or not at all.
+
+    A `CalibratedClassifier` can be saved only around one of this package's classifiers, since
+    any other would need code to load.
+    """
+    content = _canonical(encode(model) if isinstance(model, Link) else _write(model))
+    text = (
+        f'{{"format":"bregman","version":{FORMAT_VERSION},"sha256":"{_digest(content)}",\n'
+        f'"content":{content}}}\n'
+    )
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Reads what `save` wrote, running no code from the file.
+
+    A file that is truncated, edited, inconsistent or from a newer release raises ValueError.
+    """
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is truncated, or is not a saved model: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != "bregman":
+        raise ValueError(f"{path} is not a model saved by bregman.")
+    if document.get("version") != FORMAT_VERSION:
+        raise ValueError(
+            f"{path} has format version {document.get('version')!r}, but this release reads only "
+            f"version {FORMAT_VERSION}. A newer file needs a newer release of bregman."
+        )
+    try:
+        content = document["content"]
+        expect(_digest(_canonical(content)) == document["sha256"], "it was edited after saving")
+        return decode(content) if content["type"] == "Link" else _read(content)
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        fault = error if type(error) is ValueError else f"{type(error).__name__}: {error}"
+        raise ValueError(f"{path} is damaged or inconsistent: {fault}.") from error
+
+
+def _canonical(content: Any) -> str:
+    return json.dumps(content, separators=(",", ":"), sort_keys=True, allow_nan=False)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _write_estimator(estimator: Any) -> dict[str, Any]:
+    if _ESTIMATORS.get(type(estimator).__name__) is not type(estimator):
+        raise ValueError(
+            f"{type(estimator).__name__} cannot be saved without code: only bregman's own models, "
+            "links and batches can. If it is calibrated, save each of calibrators_ on its own."
+        )
+    parameters = {
+        name: _write_estimator(value)
+        if type(value) in _ESTIMATORS.values()
+        else encode_parameter(value)
+        for name, value in estimator.get_params(deep=False).items()
+    }
+    return {"type": type(estimator).__name__, "parameters": parameters}
+
+
+def _read_estimator(data: dict[str, Any]) -> Model:
+    parameters = {
+        name: _read_estimator(value)
+        if isinstance(value, dict) and "parameters" in value
+        else decode(value)
+        for name, value in data["parameters"].items()
+    }
+    return _ESTIMATORS[data["type"]](**parameters)
+
+
+def _write_context(context: dict[str, Any]) -> dict[str, Any]:
+    if "calibrators" not in context:
+        return {name: encode(value) for name, value in context.items()}
+    return {
+        "estimator": _write(context["estimator"]),
+        "calibrators": list(map(_write, context["calibrators"])),
+    }
+
+
+def _read_context(data: dict[str, Any]) -> dict[str, Any]:
+    if "calibrators" not in data:
+        return {name: decode(value) for name, value in data.items()}
+    return {
+        "estimator": _read(data["estimator"]),
+        "calibrators": list(map(_read, data["calibrators"])),
+    }
+
+
+def _numbers(values: Any) -> Any:
+    """A record's numbers are finite, except for a history's unbounded slopes."""
+    return values.tolist() if np.isfinite(values).all() else encode(values.tolist())
+
+
+def _read_numbers(name: str, items: list[Any]) -> Any:
+    values = np.fromiter(decode(items) if name in ("history", "trace") else items, np.float64)
+    expect(name in ("history", "trace") or np.isfinite(values), f"'{name}' is not finite")
+    return values
+
+
+def _write(model: Any) -> dict[str, Any]:
+    if isinstance(model, Batch):
+        return {
+            "type": "Batch",
+            "estimator": _write_estimator(model.estimator),
+            "keys": encode(model._keys),
+            "rows": model._row_counts.tolist(),
+            "parts": list(map(_write_part, model._parts)),
+            "fallback": None if model.fallback is None else _write(model.fallback),
+        }
+    data = _write_estimator(model)
+    model._require_fitted()
+    as_loaded = model._blank_copy()._adopt(model._context, model._record)
+    for name in ("coef_", "intercept_", "link_", "classes_"):
+        if not same_value(
+            {name: _flat(getattr(model, name, None))}, {name: _flat(getattr(as_loaded, name, None))}
+        ):
+            raise ValueError(f"{name} was replaced after fitting, and that change would be lost.")
+    record = {name: _numbers(values) for name, values in model._record.items()}
+    return data | {"context": _write_context(model._context), "record": record}
+
+
+def _flat(value: Any) -> Any:
+    return value.ravel() if isinstance(value, np.ndarray) else value
+
+
+def _read(data: dict[str, Any]) -> Any:
+    if data["type"] == "Batch":
+        batch = Batch(
+            _read_estimator(data["estimator"]),
+            list(decode(data["keys"])),
+            np.fromiter(data["rows"], np.int64),
+            list(map(_read_part, data["parts"])),
+            None if data["fallback"] is None else _read(data["fallback"]),
+        )
+        batch._check()
+        return batch
+    model, context = _read_estimator(data), _read_context(data["context"])
+    record = {name: _read_numbers(name, items) for name, items in data["record"].items()}
+    model._check_records(context, Records.of(record))
+    return model._adopt(context, record)
+
+
+def _write_part(part: Part) -> dict[str, Any]:
+    return {
+        "context": _write_context(part.context),
+        "errors": [part.records.errors.get(index) for index in range(part.records.count)],
+        "fields": {
+            name: {"values": _numbers(values), "sizes": np.diff(offsets).tolist()}
+            for name, (values, offsets) in part.records.fields.items()
+        },
+    }
+
+
+def _read_part(data: dict[str, Any]) -> Part:
+    errors = {index: str(error) for index, error in enumerate(data["errors"]) if error is not None}
+    records = Records(len(data["errors"]), {}, errors)
+    for name, field in data["fields"].items():
+        values, sizes = _read_numbers(name, field["values"]), np.fromiter(field["sizes"], np.int64)
+        fits = len(sizes) == records.count and sum(field["sizes"]) == len(values)
+        expect(fits and np.all(sizes >= 0), f"'{name}' has the wrong length")
+        records.fields[name] = values, np.r_[0, np.cumsum(sizes)]
+    return Part(_read_context(data["context"]), records)

@@ -1,0 +1,110 @@
+"""One column of a table: what kind it is, and how its cells become numbers."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ._checks import Array
+from ._factorize import as_column, factorize
+
+_NUMBER = re.compile(r"\s*[-+−(]?[$€£]?\s?[.,]?\d[\d.,' \xa0]*(e[-+]?\d+)?\s?[%$€£)]?\s*", re.I)  # noqa: RUF001
+_DATE = re.compile(
+    r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d\d(\d\d)?)([ T].*)?", re.I
+)
+_PLACEHOLDERS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
+_FEW_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class Variable:
+    """Its columns are its value, or an indicator for each level, then one for "missing"."""
+
+    name: str
+    kind: Literal["number", "boolean", "category"] = "number"
+    levels: tuple[Any, ...] = ()
+    has_missing: bool = False
+
+    @property
+    def width(self) -> int:
+        return (len(self.levels) if self.kind == "category" else 1) + self.has_missing
+
+    def column_names(self) -> list[str]:
+        names = [f"{self.name}={level}" for level in self.levels]
+        missing = [f"{self.name} is missing"] * self.has_missing
+        return (names if self.kind == "category" else [self.name]) + missing
+
+
+@dataclass
+class Cells:
+    """A column as read: numbers with NaN for missing, or codes into levels, with None for missing."""
+
+    values: Array
+    levels: list[Any] | None = None
+    boolean: bool = False
+
+
+def read_cells(series: nw.Series[Any], as_category: bool = False) -> Cells:
+    dtype = series.dtype
+    if not as_category and (dtype.is_numeric() or dtype == nw.Boolean):
+        exact = dtype.is_float() or dtype.is_integer()
+        values = (
+            series if exact and not series.null_count() else series.cast(nw.Float64)
+        ).to_numpy()
+        return Cells(np.asarray(values, dtype=np.float64), boolean=dtype == nw.Boolean)
+    if dtype.is_temporal() or dtype.is_nested():
+        raise ValueError(
+            f"Column {series.name!r} holds {'dates or times' if dtype.is_temporal() else 'lists'}. "
+            "Derive a number from it, such as an age in days, or drop it."
+        )
+    codes, levels = factorize(as_column(series))
+    levels = [None if level == "" else level for level in levels]  # some readers' empty cells
+    present = [level for level in levels if level is not None]
+    if as_category or not all(isinstance(level, Real | Decimal) for level in present):
+        return Cells(codes, levels)
+    numbers = np.array([np.nan if level is None else float(level) for level in levels])
+    return Cells(
+        numbers[codes], boolean=bool(present) and all(isinstance(v, bool) for v in present)
+    )
+
+
+def describe(series: nw.Series[Any]) -> tuple[Variable, Cells]:
+    """Reads a training column. A categorical dtype is taken at its word; plain text is examined."""
+    name, declared = str(series.name), series.dtype in (nw.Categorical, nw.Enum)
+    cells = read_cells(series, as_category=declared)
+    if cells.levels is None:
+        missing = bool(np.isnan(cells.values).any())
+        return Variable(name, "boolean" if cells.boolean else "number", (), missing), cells
+    levels = tuple(level for level in cells.levels if level is not None)
+    if not declared and (fault := _why_not_categories(levels, len(series) - series.null_count())):
+        raise ValueError(
+            f"Column {name!r} {fault}. If its values really are categories, give it a "
+            "categorical dtype."
+        )
+    return Variable(name, "category", levels, None in cells.levels), cells
+
+
+def _why_not_categories(levels: tuple[Any, ...], rows: int) -> str | None:
+    if odd := [level for level in levels if not isinstance(level, str | Real)]:
+        return f"holds dates or other objects, such as {odd[0]!r}. Derive a number from it"
+    texts = [str(level) for level in levels]
+    if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
+        return f"holds dates as text, such as {texts[0]!r}. Derive a number from it, or drop it"
+    numbers = [text for text in texts if _NUMBER.fullmatch(text)]
+    others = [text for text in texts if not _NUMBER.fullmatch(text)]
+    odd_numbers = [text for text in numbers if not text.isdigit()]
+    only_placeholders = all(text.strip().lower() in _PLACEHOLDERS for text in others)
+    mostly_numbers = len(numbers) > _FEW_LEVELS and len(numbers) >= 4 * len(others)
+    if mostly_numbers or (len(numbers) > 1 and only_placeholders and (others or odd_numbers)):
+        example = (others or [text for text in odd_numbers if "," in text] or numbers)[0]
+        return (
+            f"holds numbers as text, because of values such as {example!r}. Convert it, or read "
+            "the file with its missing-value marker and decimal separator"
+        )
+    if len(levels) == rows >= 10 or len(levels) > max(_FEW_LEVELS, rows / 2):
+        return f"looks like an identifier, with {len(levels)} values in {rows} rows. Drop it"
+    return None
