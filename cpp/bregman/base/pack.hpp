@@ -1,6 +1,8 @@
 // One vector register of doubles, so that a fused loop is written once for every instruction set.
 #pragma once
 
+#include <numbers>
+
 #include "bregman/base/types.hpp"
 
 namespace bregman {
@@ -57,27 +59,64 @@ inline int count_negative(Pack x) {
 #endif
 }
 
+// c[0] + c[1] x + c[2] x^2 + ..., as two interleaved sums that can be worked on at once.
+template <std::size_t N>
+EIGEN_ALWAYS_INLINE Pack polynomial(Pack x, const double (&c)[N]) {
+  static_assert(N % 2 == 0);
+  const Pack square = x * x;
+  Pack even = c[N - 2], odd = c[N - 1];
+  for (std::size_t i = N - 2; i > 0; i -= 2) {
+    even = fused(even, square, c[i - 2]), odd = fused(odd, square, c[i - 1]);
+  }
+  return fused(odd, x, even);
+}
+
+// Losses are mostly exponentials and logarithms. Eigen's spend half their time on special cases
+// that cannot arise here, and on emulating instructions that AVX-512 has.
+#ifdef EIGEN_VECTORIZE_AVX512
+inline constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
+
+EIGEN_ALWAYS_INLINE Pack normal_exp(Pack x) {
+  constexpr double kTaylor[] = {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+  const Pack twos = _mm512_roundscale_pd((x * std::numbers::log2e).value, 0);
+  const Pack rest = fused(twos, -kLog2Low, fused(twos, -kLog2High, x));
+  return _mm512_scalef_pd(polynomial(rest, kTaylor).value, twos.value);
+}
+
+// log(m) = 2 atanh((m - 1) / (m + 1)), for a mantissa m within a factor sqrt(2) of 1.
+EIGEN_ALWAYS_INLINE Pack normal_log(Pack x) {
+  constexpr double kSeries[] = {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
+  const Pack twos = _mm512_getexp_pd((x * std::numbers::sqrt2).value);
+  const Pack mantissa = _mm512_scalef_pd(x.value, (-twos).value);
+  const Pack ratio = (mantissa - 1.0) / (mantissa + 1.0);
+  return fused(twos, std::numbers::ln2, ratio * polynomial(ratio * ratio, kSeries));
+}
+#else
+inline Pack normal_exp(Pack x) { return Eigen::internal::pexp(x.value); }
+inline Pack normal_log(Pack x) { return Eigen::internal::plog(x.value); }
+#endif
+
 // exp(x) for x <= 0. The floor keeps products of two results away from slow subnormal numbers.
-inline Pack decay(Pack x, double floor = -230) { return Eigen::internal::pexp(max(x, floor).value); }
+EIGEN_ALWAYS_INLINE Pack decay(Pack x, double floor = -230) { return normal_exp(max(x, floor)); }
 
 // Eigen's vector logarithm is wrong on subnormal numbers, hence the floor.
-inline Pack log(Pack x) { return Eigen::internal::plog(max(x, 1e-300).value); }
+EIGEN_ALWAYS_INLINE Pack log(Pack x) { return normal_log(max(x, 1e-300)); }
 
 // log(1 + x) without losing a tiny x, given 1 / (1 + x). Eigen's own log1p is not vectorised.
-inline Pack log1p(Pack x, Pack reciprocal) {
+EIGEN_ALWAYS_INLINE Pack log1p(Pack x, Pack reciprocal) {
   const Pack sum = x + 1.0;
   return fused(x - (sum - 1.0), reciprocal, log(sum));
 }
 
 // (1 - x) log(1 - x) for x in [0, 1], accurate for a tiny x.
-inline Pack complement_entropy(Pack x) {
+EIGEN_ALWAYS_INLINE Pack complement_entropy(Pack x) {
   const Pack rest = Pack(1.0) - x;
   return fused(rest, log(rest), (Pack(1.0) - rest) - x);
 }
 
 // The logistic function at x, with its derivative and its integral.
 struct Sigmoid {
-  explicit Sigmoid(Pack x) {
+  EIGEN_ALWAYS_INLINE explicit Sigmoid(Pack x) {
     const Pack tail = decay(min(x, -x));
     const Pack large = Pack(1.0) / (tail + 1.0);
     const Pack small = tail * large;

@@ -16,6 +16,13 @@ void Fit::start(const LinearProblem& problem, Indices on_columns) {
   evaluate(problem);
 }
 
+void Fit::drop_columns(Index first, Index count) {
+  Indices kept = first_indices(length(columns));
+  kept.erase(kept.begin() + first, kept.begin() + first + count);
+  columns.erase(columns.begin() + first, columns.begin() + first + count);
+  weights = weights(kept, Eigen::all).eval();
+}
+
 void Dataset::assign(const Features& features, IndexSpan rows, const Weights& weights,
                      const Labels* labels, const Watch& watch) {
   sample_.assign(rows, weights, labels);

@@ -41,6 +41,9 @@ struct Fit {
     bound = 0, iterations = 0;
   }
 
+  // Leaves the fit to be evaluated again.
+  void drop_columns(Index first, Index count);
+
   // Starts from the class frequencies alone.
   void start(const LinearProblem& problem, Indices on_columns);
 };

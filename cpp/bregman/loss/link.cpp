@@ -22,7 +22,6 @@ Link::Link(CurveView curve, Scale scale)
     pieces_.push_back({x[k], y[k], slope, constant});
     probabilities_.push_back(log_odds ? 1 / (1 + std::exp(-y[k])) : y[k]);
     potential = constant + (log_odds ? softplus(y[k + 1]) / slope : width * (y[k] + y[k + 1]) / 2);
-    steepest_ = std::max(steepest_, log_odds ? slope / 4 : slope);
     magnitude_ = std::max(magnitude_, std::abs(constant) + std::abs(x[k]) +
                                           (log_odds ? std::abs(y[k]) / slope : width));
   }
@@ -55,7 +54,8 @@ Link::Pieces Link::find(Values boundaries, Pack keys) const {
   return {Pack::load(start), Pack::load(level), Pack::load(slope), Pack::load(constant)};
 }
 
-Link::Terms Link::piecewise_at(Pack z) const {
+Link::Terms Link::at(Pack z) const {
+  if (is_sigmoid_) return Logistic::at(z);
   const auto [start, level, slope, constant] = find({curve_.x.data(), pieces_.size()}, z);
   if (scale_ == Scale::kLogOdds) {
     const Sigmoid sigmoid(fused(slope, z - start, level));
@@ -67,10 +67,11 @@ Link::Terms Link::piecewise_at(Pack z) const {
           if_less(0.0, beyond * beyond, 0.0, slope)};
 }
 
-Pack Link::piecewise_conjugate(Pack p) const {
+Pack Link::conjugate(Pack p) const {
+  if (is_sigmoid_) return Logistic::conjugate(p);
   const auto [start, level, slope, constant] = find(probabilities_, p);
   if (scale_ == Scale::kLogOdds) {
-    return (negative_entropy(p) - p * level) / slope + p * start - constant;
+    return (Logistic::conjugate(p) - p * level) / slope + p * start - constant;
   }
   // A level piece is found only when p equals its level.
   return p * start - constant + (p - level) * (p - level) * if_less(0.0, slope, Pack(0.5) / slope, 0.0);

@@ -23,18 +23,19 @@ class Link {
   // The link of the opposite label, 1 - u(-z).
   Link mirrored() const;
 
-  Terms at(Pack z) const {
-    if (!is_sigmoid_) return piecewise_at(z);
-    const Sigmoid sigmoid(z);
-    return {sigmoid.softplus, sigmoid.value, sigmoid.slope};
-  }
+  Terms at(Pack z) const;
 
   // U*(p) for p within the range of u.
-  Pack conjugate(Pack p) const { return is_sigmoid_ ? negative_entropy(p) : piecewise_conjugate(p); }
+  Pack conjugate(Pack p) const;
 
-  double steepest() const { return steepest_; }
+  // Calls loop(link) with this link, or with an inlined stand-in if it is the sigmoid. A call
+  // inside a vector loop would spill every register, even if it were never made.
+  template <class Loop>
+  void specialise(Loop&& loop) const {
+    is_sigmoid_ ? loop(Logistic()) : loop(*this);
+  }
+
   bool is_sigmoid() const { return is_sigmoid_; }
-  Scale scale() const { return scale_; }
   // The size of the constants that are added up in U*, which bounds its rounding error.
   double magnitude() const { return magnitude_; }
 
@@ -48,16 +49,21 @@ class Link {
     Pack start, level, slope, constant;
   };
 
-  static Pack negative_entropy(Pack p) { return fused(p, log(p), complement_entropy(p)); }
+  struct Logistic {
+    EIGEN_ALWAYS_INLINE static Terms at(Pack z) {
+      const Sigmoid sigmoid(z);
+      return {sigmoid.softplus, sigmoid.value, sigmoid.slope};
+    }
+    EIGEN_ALWAYS_INLINE static Pack conjugate(Pack p) { return fused(p, log(p), complement_entropy(p)); }
+  };
+
   Pieces find(Values boundaries, Pack keys) const;
-  Terms piecewise_at(Pack z) const;
-  Pack piecewise_conjugate(Pack p) const;
 
   Curve curve_;
   Scale scale_;
   std::vector<Piece> pieces_;
   std::vector<double> probabilities_;  // u at each knot
-  double steepest_ = 0, magnitude_ = 0;
+  double magnitude_ = 0;
   bool is_sigmoid_;
 };
 

@@ -14,56 +14,75 @@ std::unique_ptr<Loss> Loss::make(const Sample& sample, const std::optional<Link>
 // to zero exactly when each class gives what it gets. So it is enough to turn some flows down.
 double Loss::make_dual_feasible(Matrix& dual) const {
   const Index classes = sample_.classes();
-  const bool binary = classes == 2, shared = is_softmax();
-  const auto mass_at = [&](Index other, Index i) { return &dual(i, binary ? 0 : other); };
-
   Matrix flow = Matrix::Zero(classes, classes);
-  for (Index label = 0; label < classes; ++label) {
-    const Index begin = sample_.class_start[label], end = sample_.class_start[label + 1];
-    const Pack sign = binary && label == 1 ? -1.0 : 1.0;
-    for (Index i = begin; shared && i < end; i += Pack::kSize) {
-      Pack given = 1e-300;
-      for (Index other = 0; other < classes; ++other) {
-        if (other != label) given += max(Pack::load(&dual(i, other)), 0.0);
-      }
-      // The label's own column is rebuilt below. Until then it holds the row's scale.
-      min(Pack::load(&sample_.weight[i]) / given, 1.0).store(&dual(i, label));
-    }
-    for (Index other = 0; other < classes; ++other) {
-      if (other == label) continue;
-      Pack total = 0.0;
-      for (Index i = begin; i < end; i += Pack::kSize) {
-        Pack mass = max(sign * Pack::load(mass_at(other, i)), 0.0);
-        mass = shared ? mass * Pack::load(&dual(i, label))
-                      : min(mass, Pack::load(&sample_.weight[i]));
-        mass.store(mass_at(other, i));
-        total += mass;
-      }
-      flow(label, other) = total.sum();
-    }
-  }
+  for (Index label = 0; label < classes; ++label) clip_masses(label, dual, flow);
   const Matrix kept = shares_that_balance(flow);
-
-  Pack conjugates = 0.0;
-  for_each_pack([&](Index label, Index i) {
-    const Link& link = pair_link(label);
-    const Pack per_weight = Pack::load(&sample_.inverse_weight[i]);
-    Pack given = 0.0, row = 0.0;
-    for (Index other = 0; other < classes; ++other) {
-      if (other == label) continue;
-      const Pack mass = Pack::load(mass_at(other, i)) * kept(label, other);
-      const Pack share = min(mass * per_weight, 1.0);
-      row += shared ? share * log(share) : link.conjugate(share);
-      mass.store(mass_at(other, i));
-      given += mass;
-    }
-    if (shared) row += complement_entropy(min(given * per_weight, 1.0));
-    if (!binary || label == 1) (-given).store(mass_at(label, i));
-    conjugates = fused(Pack::load(&sample_.weight[i]), row, conjugates);
-  });
-  const double value = -conjugates.sum();
+  double value = 0;
+  for (Index label = 0; label < classes; ++label) value -= settle_masses(label, kept, dual);
   const double constants = std::max(pair_link(0).magnitude(), pair_link(1).magnitude());
   return value - 1e-11 * std::abs(value) - 1e-13 * constants * flow.sum();
+}
+
+// Leaves the masses of one class's rows in `dual`, and their sums in `flow`. With several scores,
+// the label's own column is scratch space until settle_masses rebuilds it.
+void Loss::clip_masses(Index label, Matrix& dual, Matrix& flow) const {
+  const Index begin = sample_.class_start[label], rows = sample_.class_start[label + 1] - begin;
+  const auto column = [&](Index c) { return dual.col(c).segment(begin, rows).array(); };
+  const auto weight = sample_.weight.segment(begin, rows).array();
+  if (width() == 1) {
+    column(0) = (column(0) * (label == 1 ? -1 : 1)).max(0.0).min(weight);
+    flow(label, 1 - label) = column(0).sum();
+    return;
+  }
+  if (is_softmax()) {
+    column(label) = 1e-300;
+    for (Index c = 0; c < width(); ++c) {
+      if (c != label) column(label) += column(c).max(0.0);
+    }
+    column(label) = (weight / column(label)).min(1.0);
+  } else {
+    column(label) = 1;
+  }
+  for (Index c = 0; c < width(); ++c) {
+    if (c == label) continue;
+    column(c) = (column(c).max(0.0) * column(label)).min(weight);
+    flow(label, c) = column(c).sum();
+  }
+}
+
+// Turns one class's masses down, writes its rows' dual variables, and returns their conjugates.
+double Loss::settle_masses(Index label, const Matrix& kept, Matrix& dual) const {
+  const Index begin = sample_.class_start[label], end = sample_.class_start[label + 1];
+  const auto sum_over_rows = [=, weight = sample_.weight.data(), inverse = sample_.inverse_weight.data()](const double* mass, auto conjugate) {
+    Pack total = 0.0;
+    for (Index i = begin; i < end; i += Pack::kSize) {
+      const Pack share = min(Pack::load(mass + i) * Pack::load(inverse + i), 1.0);
+      total = fused(Pack::load(weight + i), conjugate(share), total);
+    }
+    return total.sum();
+  };
+  const auto column = [&](Index c) { return dual.col(width() == 1 ? 0 : c).segment(begin, end - begin); };
+
+  double total = 0;
+  if (width() > 1) column(label).setZero();
+  for (Index c = 0; c < sample_.classes(); ++c) {
+    if (c == label) continue;
+    if (kept(label, c) < 1) column(c) *= kept(label, c);
+    const double* mass = column(c).data() - begin;
+    if (is_softmax()) {
+      total += sum_over_rows(mass, [](Pack share) { return share * log(share); });
+    } else {
+      pair_link(label).specialise([&](const auto& link) {
+        total += sum_over_rows(mass, [&](Pack share) { return link.conjugate(share); });
+      });
+    }
+    if (width() > 1) column(label) += column(c);
+  }
+  if (is_softmax()) {
+    total += sum_over_rows(&dual(0, label), [](Pack share) { return complement_entropy(share); });
+  }
+  if (width() > 1 || label == 1) column(label) *= -1;
+  return total;
 }
 
 }  // namespace bregman

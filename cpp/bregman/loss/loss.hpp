@@ -62,6 +62,10 @@ class Loss {
   }
 
   const Sample& sample_;
+
+ private:
+  void clip_masses(Index label, Matrix& dual, Matrix& flow) const;
+  double settle_masses(Index label, const Matrix& kept, Matrix& dual) const;
 };
 
 std::unique_ptr<Loss> make_softmax_loss(const Sample& sample);

@@ -14,15 +14,22 @@ class MatchingLoss final : public Loss {
     state.slope.resize(scores.rows(), 1);
     const double *score = scores.data(), *weights = sample_.weight.data();
     double *gradient = state.gradient.data(), *slope = state.slope.data();
-    Pack total = 0.0;
-    for_each_pack([&](Index label, Index i) {
-      const Pack sign = label == 1 ? -1.0 : 1.0, weight = Pack::load(weights + i);
-      const Link::Terms terms = links_[label].at(sign * Pack::load(score + i));
-      total = fused(weight, terms.potential, total);
-      (sign * weight * terms.value).store(gradient + i);
-      (weight * terms.slope).store(slope + i);
-    });
-    state.value = total.sum();
+    state.value = 0;
+    for (Index label = 0; label < 2; ++label) {
+      links_[label].specialise([=, this, &state](const auto& link) {
+        const Pack sign = label == 1 ? -1.0 : 1.0;
+        Pack total = 0.0;
+        const Index end = sample_.class_start[label + 1];
+        for (Index i = sample_.class_start[label]; i < end; i += Pack::kSize) {
+          const Pack weight = Pack::load(weights + i);
+          const Link::Terms terms = link.at(sign * Pack::load(score + i));
+          total = fused(weight, terms.potential, total);
+          (sign * weight * terms.value).store(gradient + i);
+          (weight * terms.slope).store(slope + i);
+        }
+        state.value += total.sum();
+      });
+    }
   }
 
   void curvature(const LossState& state, Matrix& pairs) const override { pairs = state.slope; }

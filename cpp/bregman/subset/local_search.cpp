@@ -3,81 +3,129 @@
 #include <algorithm>
 
 namespace bregman {
+namespace {
 
-const std::vector<Neighbours::Move>& LocalSearch::look_around(const SubsetProblem& problem) {
-  Indices sorted = support_;
-  std::ranges::sort(sorted);
+Indices sorted_copy(Indices groups) {
+  std::ranges::sort(groups);
+  return groups;
+}
+
+}  // namespace
+
+const std::vector<Neighbours::Move>& LocalSearch::look_around() {
   outside_.clear();
-  std::ranges::set_difference(problem.candidates, sorted, std::back_inserter(outside_));
-  // Second-order predictions may cost a few passes over a table, or a few milliseconds.
-  const double entries = double(problem.linear.design.rows()) * length(outside_);
-  const auto& moves = neighbours_.additions(problem, current_, outside_, kInfinity,
-                                            std::max(2e8, std::min(2e9, 20 * entries)));
-  // A subset may drop supported groups, which only raises the bound.
-  bound_ = std::max(bound_, neighbours_.cut().bound(std::min(problem.budget, length(outside_))));
+  std::ranges::set_difference(problem_->candidates, sorted_copy(support_), std::back_inserter(outside_));
+  for (const Index group : barred_) std::erase(outside_, group);
+  // Second-order predictions may cost a few passes over the table, or a few milliseconds.
+  const double entries = double(problem_->linear.design.rows()) * length(outside_);
+  const auto& moves = neighbours_.additions(*problem_, current_, outside_, kInfinity,
+                                            std::clamp(20 * entries, 2e8, 2e9));
+  // The cut charges for the whole support and a whole budget besides, so it covers every subset.
+  const double bound = neighbours_.cut().bound(std::min(problem_->budget, length(outside_)));
+  if (barred_.empty()) bound_ = std::max(bound_, bound);
   return moves;
 }
 
-void LocalSearch::grow(const SubsetProblem& problem, const SubsetSettings& settings) {
-  const auto& moves = look_around(problem);
-  // A large budget is filled in strides, and the swaps repair what that gets wrong.
-  const Index stride = (problem.budget - length(support_)) / 16 + 1;
-  if (stride > 1) {
-    for (Index m = 0; m < stride; ++m) support_.push_back(outside_[moves[m].add]);
-    problem.list_columns(support_, current_.columns);
-    current_.weights.conservativeResizeLike(
-        Matrix::Zero(length(current_.columns), current_.weights.cols()));
-    current_.evaluate(problem.linear);
-    solver_.solve(problem.linear, settings.fit, current_);
-    return;
-  }
-  LinearSettings limits = settings.fit;
-  Index chosen = moves[0].add;
-  for (Index m = 0; m < std::min<Index>(tune(0, 2), length(moves)); ++m) {
-    const double gain = current_.objective - moves[m].predicted;
-    if (m > 0 && gain < tune(1, 0.8) * (current_.objective - moves[0].predicted)) break;
-    neighbours_.fit(problem, support_, moves[m], limits, solver_, trial_);
-    if (m > 0 && (trial_.bound >= limits.cutoff || trial_.objective >= limits.cutoff)) continue;
-    std::swap(best_, trial_);
-    chosen = moves[m].add;
-    limits.cutoff = best_.objective * (1 - 1e-9);
-  }
-  support_.push_back(outside_[chosen]);
-  std::swap(current_, best_);
+void LocalSearch::refit() {
+  current_.evaluate(problem_->linear);
+  solver_.solve(problem_->linear, rough_, current_);
 }
 
-bool LocalSearch::swap(const SubsetProblem& problem, const SubsetSettings& settings,
-                       Incumbents& incumbents) {
-  look_around(problem);
-  const Index most = std::min<Index>(problem.budget, 12) * tune(2, 1) + tune(3, 2) + 2 * (settings.n_best - 1);
-  for (const Neighbours::Move& move : neighbours_.swaps(problem, support_, most)) {
+// Adds the most promising groups at once.
+void LocalSearch::add(Index count) {
+  const auto& moves = look_around();
+  if (count == 1) {
+    neighbours_.fit(*problem_, support_, moves[0], rough_, solver_, trial_);
+    support_.push_back(outside_[moves[0].add]);
+    return std::swap(current_, trial_);
+  }
+  for (Index m = 0; m < count; ++m) support_.push_back(outside_[moves[m].add]);
+  problem_->list_columns(support_, current_.columns);
+  current_.weights.conservativeResizeLike(Matrix::Zero(length(current_.columns), current_.weights.cols()));
+  refit();
+}
+
+void LocalSearch::drop(Index at) {
+  const auto [first, count] = problem_->rows_of(support_, at);
+  support_.erase(support_.begin() + at);
+  current_.drop_columns(first, count);
+  refit();
+}
+
+// Moves to the first untried neighbour that is better. If there is none, it may instead move to the
+// best of them, which is how the search leaves a local optimum. Returns whether it moved.
+bool LocalSearch::swap(Index& sidesteps) {
+  look_around();
+  const Index most = std::min<Index>(problem_->budget, 12) * tune(2, 1) + tune(3, 2) + 2 * (settings_->n_best - 1);
+  Indices best_support;
+  Index fitted = 0;
+  LinearSettings limits = settings_->fit;
+  limits.cutoff = std::max(sidesteps > 0 ? kInfinity : current_.objective, incumbents_->threshold());
+  for (const Neighbours::Move& move : neighbours_.swaps(*problem_, support_, 4 * most)) {
     Indices swapped = support_;
     swapped.erase(swapped.begin() + move.drop);
     swapped.push_back(outside_[move.add]);
-    Indices sorted = swapped;
-    std::ranges::sort(sorted);
-    if (!tried_.insert(std::move(sorted)).second) continue;
-
-    LinearSettings limits = settings.fit;
-    limits.cutoff = incumbents.threshold();
-    neighbours_.fit(problem, support_, move, limits, solver_, trial_);
+    if (fitted == most) break;
+    if (!tried_.insert(sorted_copy(swapped)).second) continue;
+    ++fitted;
+    neighbours_.fit(*problem_, support_, move, limits, solver_, trial_);
     if (trial_.bound >= limits.cutoff) continue;
-    incumbents.offer(swapped, trial_);
-    if (trial_.objective < current_.objective * (1 - 1e-9)) {
-      support_ = swapped;
-      std::swap(current_, trial_);
-      return true;
+    incumbents_->offer(swapped, trial_);
+    if (!best_support.empty() && trial_.objective >= best_.objective) continue;
+    best_support = swapped;
+    std::swap(best_, trial_);
+    if (best_.objective < current_.objective * (1 - 1e-9)) break;
+    limits.cutoff = std::min(limits.cutoff, std::max(best_.objective, incumbents_->threshold()));
+  }
+  if (best_support.empty()) return false;
+  if (!(best_.objective < current_.objective * (1 - 1e-9)) && sidesteps-- <= 0) return false;
+  support_ = best_support;
+  std::swap(current_, best_);
+  return true;
+}
+
+// From a full support, swaps until none helps or the search joins a path that it has taken before.
+void LocalSearch::descend(Index sidesteps) {
+  if (!descended_.insert(sorted_copy(support_)).second) return;
+  solver_.solve(problem_->linear, settings_->fit, current_);
+  incumbents_->offer(support_, current_);
+  tried_.insert(sorted_copy(support_));
+  while (swap(sidesteps) && descended_.insert(sorted_copy(support_)).second) continue;
+}
+
+// Columns that help only together are out of reach of single swaps. Overshooting the budget and
+// then eliminating finds them.
+void LocalSearch::escape() {
+  const Index spare = length(problem_->candidates) - problem_->budget;
+  const Index extra = std::min<Index>(spare, tune(0, 4));
+  for (Index left = extra; left > 0; left -= std::min<Index>(left, tune(1, 1))) add(std::min<Index>(left, tune(1, 1)));
+  while (length(support_) > problem_->budget) drop(neighbours_.weakest(*problem_, current_, support_));
+  descend(tune(40, 0));
+  if (tune(18, 0) && spare > 0) {
+    const Subset& best = incumbents_->list()[0];
+    for (int r = 0; r < tune(18, 0) && r < problem_->budget; ++r) {
+    support_ = best.support;
+    problem_->list_columns(support_, current_.columns);
+    current_.start(problem_->linear, current_.columns);
+    refit();
+    Index n = std::min<Index>({problem_->budget, spare, Index(tune(19, 2))});
+    for (Index i = 0; i < n; ++i) { Index at = neighbours_.weakest(*problem_, current_, support_); barred_.push_back(support_[at]); drop(at); }
+    for (Index i = 0; i < n; ++i) add(1);
+    barred_.clear();
+    descend(0);
     }
   }
-  return false;
 }
 
 void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
                       Incumbents& incumbents) {
+  problem_ = &problem, settings_ = &settings, incumbents_ = &incumbents;
+  rough_ = settings.fit;
+  rough_.tolerance = tune(31, 1e-3);
   const bool takes_all = problem.budget == length(problem.candidates);
   if (takes_all) start = problem.candidates;
   support_.assign(start.begin(), start.end());
-  tried_.clear();
+  tried_.clear(), descended_.clear(), barred_.clear();
   bound_ = 0;
 
   Indices columns;
@@ -93,10 +141,12 @@ void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settin
     return;
   }
   while (length(support_) < problem.budget) {
-    grow(problem, settings);
+    // A large budget is filled in strides, and the swaps repair what that gets wrong.
+    add((problem.budget - length(support_)) / 16 + 1);
     incumbents.offer(support_, current_);
   }
-  while (swap(problem, settings, incumbents)) continue;
+  descend(tune(39, 0));
+  if (current_.weights.size() < Neighbours::kLargestBase / 2) escape();
 }
 
 }  // namespace bregman

@@ -7,7 +7,7 @@
 
 namespace bregman {
 
-// Forward selection, then swaps. Moves are ranked by second-order predictions, and only the few
+// Forward selection, then swaps, then a few escapes from the local optimum. Moves are ranked by second-order predictions, and only the few
 // best are fitted, each just until its dual bound shows that it cannot win.
 class LocalSearch {
  public:
@@ -20,14 +20,23 @@ class LocalSearch {
   double bound() const { return bound_; }
 
  private:
-  const std::vector<Neighbours::Move>& look_around(const SubsetProblem& problem);
-  void grow(const SubsetProblem& problem, const SubsetSettings& settings);
-  bool swap(const SubsetProblem& problem, const SubsetSettings& settings, Incumbents& incumbents);
+  const std::vector<Neighbours::Move>& look_around();
+  void refit();
+  void add(Index count);
+  void drop(Index at);
+  bool swap(Index& sidesteps);
+  void descend(Index sidesteps);
+  void escape();
+
+  const SubsetProblem* problem_ = nullptr;
+  const SubsetSettings* settings_ = nullptr;
+  Incumbents* incumbents_ = nullptr;
+  LinearSettings rough_;  // for supports on the way to a full one
 
   LinearSolver solver_;
   Neighbours neighbours_;
-  Indices support_, outside_;
-  std::set<Indices> tried_;
+  Indices support_, outside_, barred_;
+  std::set<Indices> tried_, descended_;
   Fit current_, trial_, best_;
   double bound_ = 0;
 };

@@ -6,7 +6,7 @@
 namespace bregman {
 namespace {
 
-constexpr Index kLargestBase = 1500, kLargestBlock = 400;  // coordinates worth a prediction
+constexpr Index kLargestBlock = 400;  // coordinates worth a prediction
 constexpr Index kShortestList = 12;
 
 }  // namespace
@@ -98,23 +98,37 @@ void Neighbours::eliminate(const SubsetProblem& problem, IndexSpan shortlist) {
   }
 }
 
-// The first row of a supported group among the base's weights, and its number of rows.
-std::pair<Index, Index> Neighbours::rows_of(const SubsetProblem& problem, IndexSpan support,
-                                            Index at) const {
-  Index first = length(problem.base_columns);
-  for (const Index group : support.first(at)) first += length(problem.columns_of[group]);
-  return {first, length(problem.columns_of[support[at]])};
+void Neighbours::invert(const SubsetProblem& problem) {
+  FreeCoordinates(problem.linear.loss).from_weights(base_->weights, free_weights_);
+  inverse_.setIdentity(free_weights_.size(), free_weights_.size());
+  metric_.cholesky().solve_rows(inverse_, problem.linear.watch);
 }
 
-// The Wald statistic of some base coordinates once the block has been added: what forcing them to
+Index Neighbours::weakest(const SubsetProblem& problem, const Fit& base, IndexSpan support) {
+  const Index count = problem.linear.loss.free_width();
+  base_ = &base;
+  metric_.update(problem.linear, base.columns, base.loss, Metric::kExact);
+  invert(problem);
+  Vector costs(length(support));
+  for (Index at = 0; at < length(support); ++at) {
+    const auto [first, rows] = problem.rows_of(support, at);
+    costs[at] = drop_cost(nullptr, first * count, rows * count);
+  }
+  return std::ranges::min_element(costs) - costs.begin();
+}
+
+// The Wald statistic of some base coordinates once any block has been added: what forcing them to
 // zero costs. It leaves the force that does so in force_.
-double Neighbours::drop_cost(const Block& block, Index first, Index size) {
-  const auto coupling = coupling_.block(block.first, first, block.step.size(), size);
-  spread_ = coupling;
-  for (Index c = 0; c < size; ++c) block.schur.forward(&spread_(0, c));
-  dropped_.matrix() = inverse_.block(first, first, size, size) + spread_.transpose().lazyProduct(spread_);
+double Neighbours::drop_cost(const Block* block, Index first, Index size) {
+  dropped_.matrix() = inverse_.block(first, first, size, size);
+  force_ = free_weights_.segment(first, size);
+  if (block != nullptr) {
+    spread_ = coupling_.block(block->first, first, block->step.size(), size);
+    force_ -= spread_.transpose().lazyProduct(block->step);
+    for (Index c = 0; c < size; ++c) block->schur.forward(&spread_(0, c));
+    dropped_.matrix() += spread_.transpose().lazyProduct(spread_);
+  }
   dropped_.factor({});
-  force_ = free_weights_.segment(first, size) - coupling.transpose().lazyProduct(block.step);
   dropped_.forward(force_.data());
   const double cost = force_.squaredNorm() / 2;
   dropped_.backward(force_.data());
@@ -125,17 +139,13 @@ const std::vector<Neighbours::Move>& Neighbours::swaps(const SubsetProblem& prob
                                                        IndexSpan support, Index most) {
   const FreeCoordinates coordinates(problem.linear.loss);
   swaps_.clear();
-  coordinates.from_weights(base_->weights, free_weights_);
   for (const Move& addition : additions_) {
     if (block_of_[addition.add] == kNone) continue;
-    if (swaps_.empty()) {
-      inverse_.setIdentity(free_weights_.size(), free_weights_.size());
-      metric_.cholesky().solve_rows(inverse_, problem.linear.watch);
-    }
+    if (swaps_.empty()) invert(problem);
     problem.linear.watch.check();
     for (Index at = 0; at < length(support); ++at) {
-      const auto [first, rows] = rows_of(problem, support, at);
-      const double cost = drop_cost(blocks_[block_of_[addition.add]], first * coordinates.count,
+      const auto [first, rows] = problem.rows_of(support, at);
+      const double cost = drop_cost(&blocks_[block_of_[addition.add]], first * coordinates.count,
                                     rows * coordinates.count);
       if (!std::isnan(cost)) swaps_.push_back({addition.predicted + cost, addition.add, at});
     }
@@ -164,10 +174,10 @@ void Neighbours::fit(const SubsetProblem& problem, IndexSpan support, const Move
   const auto coupling = coupling_.middleRows(block.first, size);
   free_step_.setZero(base_size + size);
   free_step_.tail(size) = block.step;
-  const auto [first, rows] = move.drop == kNone ? std::pair<Index, Index>() : rows_of(problem, support, move.drop);
+  const auto [first, rows] = move.drop == kNone ? std::pair<Index, Index>() : problem.rows_of(support, move.drop);
   if (move.drop != kNone) {
     const Index from = first * coordinates.count, count = rows * coordinates.count;
-    drop_cost(block, from, count);
+    drop_cost(&block, from, count);
     free_step_.tail(size) = coupling.middleCols(from, count).lazyProduct(force_) - block.gradient;
     block.schur.solve(&free_step_[base_size]);
     free_step_.head(base_size) = -inverse_.middleCols(from, count).lazyProduct(force_);
@@ -176,11 +186,8 @@ void Neighbours::fit(const SubsetProblem& problem, IndexSpan support, const Move
   coordinates.to_weights(free_step_, step_);
 
   if (move.drop != kNone) {
-    Indices kept = first_indices(step_.rows());
-    kept.erase(kept.begin() + first, kept.begin() + first + rows);
-    fit.columns.erase(fit.columns.begin() + first, fit.columns.begin() + first + rows);
-    step_ += fit.weights;
-    fit.weights = step_(kept, Eigen::all);
+    fit.weights += step_;
+    fit.drop_columns(first, rows);
     fit.evaluate(linear);
     solver.solve(linear, settings, fit);
     return;

@@ -68,6 +68,12 @@ void SubsetProblem::append_columns(IndexSpan groups, Indices& columns) const {
   }
 }
 
+std::pair<Index, Index> SubsetProblem::rows_of(IndexSpan support, Index at) const {
+  Index first = length(base_columns);
+  for (const Index group : support.first(at)) first += length(columns_of[group]);
+  return {first, length(columns_of[support[at]])};
+}
+
 void SubsetProblem::sum_by_group(IndexSpan groups, const Vector& by_column, Index first,
                                  Vector& sums) const {
   sums = by_column.segment(first, length(groups));

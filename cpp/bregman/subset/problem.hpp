@@ -32,6 +32,9 @@ struct SubsetProblem {
   void list_columns(IndexSpan support, Indices& columns) const;
   void append_columns(IndexSpan groups, Indices& columns) const;
 
+  // Where one of a support's groups starts among list_columns(support), and its number of columns.
+  std::pair<Index, Index> rows_of(IndexSpan support, Index at) const;
+
   // Adds up the entries of `by_column` from `first` on, which follow append_columns(groups).
   void sum_by_group(IndexSpan groups, const Vector& by_column, Index first, Vector& sums) const;
 
