@@ -3,17 +3,19 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing
 
 from ._checks import Array
 from ._codec import same_value
-from ._keys import comparable, encode_keys, index_of, positions_of, split_keys
+from ._keys import comparable, encode_keys, grouped_order, index_of, positions_of, split_keys
 from ._labels import aligned
 from ._model import Model
-from ._records import Records, expect
+from ._records import Records, expect, expect_classes
 from ._task import Context
 
 
@@ -36,6 +38,9 @@ class Batch(Mapping[Hashable, Model]):
         The model that predicts for a failed or unknown key.
     """
 
+    # A Mapping would compare by building every model.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     def __init__(
         self,
         estimator: Model,
@@ -56,9 +61,12 @@ class Batch(Mapping[Hashable, Model]):
     @property
     def classes_(self) -> Array:
         """Every class of any segment, in the order of the columns of `predict_proba`."""
-        if "classes" not in self._parts[0].context:
+        if not is_classifier(self.estimator):
             raise AttributeError(f"A batch of {type(self.estimator).__name__} has no classes.")
-        return np.unique(np.concatenate([part.context["classes"] for part in self._parts]))
+        classes = [part.context["classes"] for part in self._parts]
+        if self.fallback is not None:
+            classes.append(self.fallback.classes_)
+        return np.unique(np.concatenate(classes))
 
     @property
     def report(self) -> dict[str, Array]:
@@ -82,7 +90,7 @@ class Batch(Mapping[Hashable, Model]):
 
     def predict(self, X: Any, *, by: Any) -> Array:
         """Each row's prediction by the model of its key. `by` is as in `fit_batch`."""
-        if "classes" in self._parts[0].context:
+        if is_classifier(self.estimator):
             labels: Array = self.classes_[self.predict_proba(X, by=by).argmax(axis=1)]
             return labels
         return self._apply(X, by, None)
@@ -93,13 +101,14 @@ class Batch(Mapping[Hashable, Model]):
 
     def _apply(self, X: Any, by: Any, classes: Array | None) -> Array:
         X, by = split_keys(X, by)
-        codes, keys = encode_keys("by", by, X.shape[0] if hasattr(X, "shape") else len(X))
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        if not rows:
+            raise ValueError("X has no rows.")
+        codes, keys = encode_keys("by", by, rows)
         position = positions_of(keys, self._index)
         lost = (position < 0) | ~self._fitted[position]
         if lost.any() and self.fallback is None:
             raise self._no_model(keys[int(lost.argmax())], int(lost.sum()) - 1)
-        if not len(codes):
-            raise ValueError("X has no rows.")
         part_of = np.where(lost, -1, np.searchsorted(self._starts, position, side="right") - 1)
         owner = position - self._starts[part_of]
 
@@ -119,12 +128,17 @@ class Batch(Mapping[Hashable, Model]):
         if len(used) == 1:
             return predict_part(used[0], X, codes)
         X = X.tocsr() if hasattr(X, "tocsr") else X
-        row_lists = [np.flatnonzero(part_of[codes] == index) for index in used]
+        sizes = np.bincount(part_of[codes] + 1)
+        order = grouped_order(part_of[codes] + 1, len(sizes))
         pieces = [
-            predict_part(i, _safe_indexing(X, rows), codes[rows])
-            for i, rows in zip(used, row_lists, strict=True)
+            predict_part(index, _safe_indexing(X, chosen), codes[chosen])
+            for index, chosen in enumerate(np.split(order, np.cumsum(sizes)[:-1]), -1)
+            if len(chosen)
         ]
-        return np.concatenate(pieces)[np.argsort(np.concatenate(row_lists))]
+        grouped = np.concatenate(pieces)
+        result = np.empty_like(grouped)
+        result[order] = grouped
+        return result
 
     def _locate(self, position: int) -> tuple[Part, int]:
         index = int(np.searchsorted(self._starts, position, side="right")) - 1
@@ -167,12 +181,26 @@ class Batch(Mapping[Hashable, Model]):
         """For a batch read from a file."""
         counts = {len(self._keys), len(self._index), len(self._row_counts), len(self._fitted)}
         expect(len(counts) == 1, "the keys do not match the models")
+        expect(self.estimator._fits_in_batches, "the estimator cannot be in a batch")
+        expect(self._row_counts > 0, "a key has no rows")
         for part in self._parts:
-            expect(
-                [0 <= i < part.records.count for i in part.records.errors], "an error has no model"
-            )
+            expect(~part.records.fitted()[list(part.records.errors)], "a failed model has results")
+            if is_classifier(self.estimator):
+                expect_classes(part.context["classes"])
             if part.records.fields:
                 self.estimator._check_records(part.context, part.records)
+        self._check_fallback()
+
+    def _check_fallback(self) -> None:
+        fallback = self.fallback
+        if fallback is not None and not (
+            isinstance(fallback, Model)
+            and fallback.__sklearn_is_fitted__()
+            and is_classifier(fallback) == is_classifier(self.estimator)
+        ):
+            raise ValueError(
+                f"fallback must be a fitted model that predicts what {self.estimator!r} does."
+            )
 
 
 class NoModelError(KeyError, ValueError):
@@ -184,27 +212,44 @@ class NoModelError(KeyError, ValueError):
 def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> Batch:
     """One batch from several of the same estimator, such as one for each partition of a table.
 
-    No key may be in two of them. Their own fallbacks each saw only a part of the data, so they are
-    dropped; pass a fitted estimator as `fallback` to give the result one.
+    No key may be in two of them, unless Ctrl-C stopped one before it reached that key. Their own
+    fallbacks each saw only a part of the data, so they are dropped; pass a fitted estimator as
+    `fallback` to give the result one.
     """
     given = list(batches)
-    if not given:
-        raise ValueError("There are no batches to join.")
+    if not given or not all(isinstance(batch, Batch) for batch in given):
+        raise ValueError("join_batches takes a list of one or more results of fit_batch.")
     estimator = given[0].estimator
     if not all(same_value(batch.estimator, estimator) for batch in given[1:]):
         raise ValueError("Only batches of one estimator, with equal parameters, can be joined.")
     keys = [key for batch in given for key in batch._keys]
-    if len(index := index_of(keys)) < len(keys):
-        twice = next(key for at, key in enumerate(keys) if index[comparable(key)] != at)
-        raise ValueError(f"The key {twice!r} is in two batches. Partition the rows by key first.")
-    if fallback is not None:
-        fallback._require_fitted()
+    parts = [part for batch in given for part in batch._parts]
+    dropped = _superseded(keys, np.concatenate([part.records.unreached() for part in parts]))
+    masks = np.split(dropped, np.cumsum([part.records.count for part in parts])[:-1])
 
-    runs: list[list[Part]] = []
-    for part in (part for batch in given for part in batch._parts):
-        if runs and same_value(runs[-1][0].context, part.context):
-            runs[-1].append(part)
-        else:
-            runs.append([part])
-    parts = [Part(run[0].context, Records.join([part.records for part in run])) for run in runs]
-    return Batch(estimator, keys, np.concatenate([b._row_counts for b in given]), parts, fallback)
+    runs: list[tuple[Context, list[Records]]] = []
+    for part, mask in zip(parts, masks, strict=True):
+        if not runs or not same_value(runs[-1][0], part.context):
+            runs.append((part.context, []))
+        runs[-1][1].append(part.records.without(mask))
+    joined = Batch(
+        estimator,
+        list(compress(keys, ~dropped)),
+        np.concatenate([batch._row_counts for batch in given])[~dropped],
+        [Part(context, Records.join(records)) for context, records in runs],
+        fallback,
+    )
+    joined._check_fallback()
+    return joined
+
+
+def _superseded(keys: list[Hashable], unreached: Array) -> Array:
+    """Which entries give way to another with the same key."""
+    seen, dropped = set(), np.zeros(len(keys), dtype=bool)
+    for position in np.argsort(unreached, kind="stable").tolist():
+        key = comparable(keys[position])
+        if key in seen and not unreached[position]:
+            raise ValueError(f"The key {key!r} is in two batches. Partition the rows by key first.")
+        dropped[position] = key in seen
+        seen.add(key)
+    return dropped

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import re
 from dataclasses import dataclass, fields
 from decimal import Decimal
 from typing import Any
@@ -34,8 +35,8 @@ _FROM_TEXT: dict[str, Any] = {
     "UUID": UUID,
     "bytes": bytes.fromhex,
 }
-_ARRAY_KINDS = "biufUSOMm"
-_LONGEST_TEXT = 10_000  # characters in a label: a file must not be able to ask for more memory
+# Text is at most 9999 characters wide, so that a short file cannot ask for much memory.
+_DTYPE = re.compile(r"[<>|](b1|[iu][1248]|f[248]|[US][1-9]\d{0,3}|O|[Mm]8\[\w{1,2}\])")
 
 
 def encode(value: Any) -> Any:
@@ -46,18 +47,15 @@ def encode(value: Any) -> Any:
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else {"type": "float", "text": repr(value)}
-    if isinstance(value, list):
-        return list(map(encode, value))
-    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind in _ARRAY_KINDS:
-        items = value.astype(np.int64).tolist() if value.dtype.kind in "Mm" else value.tolist()
-        simple = value.dtype.kind in "biuUMm" or (
-            value.dtype.kind == "f" and np.isfinite(value).all()
-        )
-        return {
-            "type": "array",
-            "dtype": value.dtype.str,
-            "items": items if simple else encode(items),
-        }
+    if isinstance(value, list | range):
+        return list(value) if set(map(type, value)) <= {int, str} else list(map(encode, value))
+    if isinstance(value, set | frozenset):
+        return encode(sorted(value, key=repr))
+    if isinstance(value, np.ndarray) and value.dtype.kind == "T":
+        value = value.astype(object)
+    if isinstance(value, np.ndarray) and value.ndim == 1 and _DTYPE.fullmatch(value.dtype.str):
+        items = (value.astype(np.int64) if value.dtype.kind in "Mm" else value).tolist()
+        return {"type": "array", "dtype": value.dtype.str, "items": encode(items)}
     if isinstance(value, tuple):
         return {"type": "tuple", "items": encode(list(value))}
     if isinstance(value, dict):
@@ -73,13 +71,15 @@ def encode(value: Any) -> Any:
                 "type": kind.__name__,
                 "text": value.hex() if isinstance(value, bytes) else str(value),
             }
-    raise ValueError(f"A value of type {type(value).__name__} cannot be saved: {value!r}.")
+    raise ValueError(
+        f"A value of type {type(value).__name__} cannot be saved: {value!r}. Use text or numbers."
+    )
 
 
 def encode_parameter(value: Any) -> Any:
     """No prediction depends on a parameter that is code, so a description can stand for it."""
-    if isinstance(value, set | range) or (hasattr(value, "to_list") and hasattr(value, "__len__")):
-        value = list(value)
+    if hasattr(value, "to_list"):  # a Series or an Index
+        value = value.to_list()
     try:
         return encode(value)
     except ValueError:
@@ -88,14 +88,14 @@ def encode_parameter(value: Any) -> Any:
 
 def decode(data: Any) -> Any:
     if isinstance(data, list):
-        return list(map(decode, data))
+        return list(map(decode, data)) if set(map(type, data)) & {dict, list} else data
     if not isinstance(data, dict):
         return data
     kind = data["type"]
     if kind in _FROM_TEXT:
         return _FROM_TEXT[kind](data["text"])
     if kind == "array":
-        return _decode_array(np.dtype(str(data["dtype"])), data["items"])
+        return _decode_array(data["dtype"], data["items"])
     if kind == "tuple":
         return tuple(decode(data["items"]))
     if kind == "dict":
@@ -105,12 +105,12 @@ def decode(data: Any) -> Any:
     return _STRUCTS[kind](**{name: decode(item) for name, item in data.items() if name != "type"})
 
 
-def _decode_array(dtype: np.dtype[Any], items: list[Any]) -> Any:
-    if dtype.kind not in _ARRAY_KINDS or dtype.itemsize > 4 * _LONGEST_TEXT:
-        raise ValueError(f"an array cannot have the dtype {dtype}")
-    if dtype.kind in "Mm":
+def _decode_array(dtype: str, items: list[Any]) -> Any:
+    if not _DTYPE.fullmatch(dtype):
+        raise ValueError(f"an array cannot have the dtype {dtype!r}")
+    if np.dtype(dtype).kind in "Mm":
         return np.fromiter(items, np.int64).astype(dtype)
-    return np.fromiter(decode(items) if dict in set(map(type, items)) else items, dtype)
+    return np.fromiter(decode(items), dtype)
 
 
 def same_value(first: Any, second: Any) -> bool:

@@ -28,23 +28,31 @@ def as_column(values: Any) -> Array:
     return column
 
 
+def _in_microseconds(times: Any) -> Any:
+    """Python's own times go no finer, and NumPy would turn nanoseconds into integers."""
+    nanoseconds = times.dtype.kind in "Mm" and "[ns]" in times.dtype.name
+    return times.astype(times.dtype.name.replace("[ns]", "[us]")) if nanoseconds else times
+
+
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that it equals, and any missing value as None."""
-    if isinstance(value, np.datetime64 | np.timedelta64) and "ns" in value.dtype.name:
-        value = value.astype(value.dtype.name.replace("ns", "us"))
     if isinstance(value, np.generic):
-        value = value.item()
+        value = _in_microseconds(value).item()
     if isinstance(value, tuple):
         return tuple(map(plain, value))
     # NaN and NaT differ from themselves, and pandas' NA will not say.
     return value if value is not None and (value == value) is True else None
 
 
-def factorize(column: Array) -> tuple[Array, list[Hashable]]:
-    """Each row's code, and the distinct values: sorted if they can be, with None for missing last."""
+def factorize(values: Any) -> tuple[Array, list[Hashable]]:
+    """Each row's code, and the distinct values: sorted if they can be, then None for missing."""
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and series.dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _factorize_series(series)
+    column = as_column(values)
     if column.dtype.kind in "OT":
         return _factorize_objects(column.tolist())
-    codes, distinct = factorize_typed(column)
+    codes, distinct = factorize_typed(_in_microseconds(column))
     quick = distinct.dtype.kind in "iubUS"
     return codes, distinct.tolist() if quick else [plain(value) for value in distinct]
 
@@ -61,6 +69,29 @@ def factorize_typed(column: Array) -> tuple[Array, Array]:
     starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]][: len(column)])
     distinct, codes = np.unique(column[starts], return_inverse=True)
     return np.repeat(codes, np.diff(starts, append=len(column))), distinct
+
+
+def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
+    """The table's own library hashes the cells, so that only distinct ones reach Python."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like():
+        try:
+            codes, found = native.factorize()
+        except TypeError:  # narwhals calls a column of objects text by its first few cells
+            return _factorize_objects(native.tolist())
+        values = found.tolist()
+    elif series.implementation.is_pyarrow():
+        encoded = native.dictionary_encode().combine_chunks()
+        codes = encoded.indices.cast("int64").fill_null(-1).to_numpy()
+        values = encoded.dictionary.to_pylist()
+    else:
+        text = series.cast(nw.String)
+        values = text.unique().to_list()
+        codes = text.replace_strict(values, range(len(values)), return_dtype=nw.Int64).to_numpy()
+    codes, used = factorize_typed(codes)
+    values.append(None)  # for the code -1
+    order, distinct = _factorize_objects([values[code] for code in used.tolist()])
+    return order[codes], distinct
 
 
 def _factorize_objects(values: list[Any]) -> tuple[Array, list[Hashable]]:

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from ._batch import Batch, Part
-from ._checks import Array, check_choice
-from ._keys import encode_keys, split_keys
+from ._checks import check_choice
+from ._keys import encode_keys, grouped_order, split_keys
 from ._model import Model
 from ._progress import batch_progress
 from ._records import Records
@@ -58,19 +59,21 @@ def fit_batch(
     if not isinstance(estimator, Model) or not estimator._fits_in_batches:
         raise ValueError(f"fit_batch cannot fit {type(estimator).__name__}. See its documentation.")
     check_choice("fallback", fallback, None, "pooled")
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
     estimator = estimator._blank_copy()
     X, by = split_keys(X, by)
     task = estimator._prepare(X, y, sample_weight)
     codes, keys = encode_keys("by", by, len(task.y))
     row_counts = np.bincount(codes)
     offsets = np.r_[0, np.cumsum(row_counts)]
-    rows = None if np.all(codes[1:] >= codes[:-1]) else _grouped_order(codes, len(keys))
+    rows = None if np.all(codes[1:] >= codes[:-1]) else grouped_order(codes, len(keys))
     del codes
 
     backend, default_jobs = get_active_backend(prefer="threads")
     with batch_progress(verbose, len(keys)) as progress:
         if getattr(backend, "supports_sharedmem", False):
-            threads = effective_n_jobs(n_jobs or default_jobs or 1)
+            threads = backend.effective_n_jobs(n_jobs or default_jobs or 1)
             records = estimator._solve(task, Segments(offsets, rows, threads, progress))
         else:
             records = _solve_in_chunks(estimator, task, Segments(offsets, rows), n_jobs, progress)
@@ -89,14 +92,6 @@ def fit_batch(
         raise
     _warn_of_faults(batch, keys, task.context, records)
     return batch
-
-
-def _grouped_order(codes: Array, keys: int) -> Array:
-    """A stable sort by code. NumPy sorts 16-bit integers in linear time, so this goes by digits."""
-    order = np.argsort(codes.astype(np.uint16), kind="stable")
-    for shift in range(16, (keys - 1).bit_length(), 16):
-        order = order[np.argsort((codes[order] >> shift).astype(np.uint16), kind="stable")]
-    return order
 
 
 def _solve_in_chunks(
@@ -118,24 +113,27 @@ def _solve_in_chunks(
         return delayed(partial(estimator._solve, chunk, Segments(offsets - offsets[0])))()
 
     parts: list[Records] = []
-    stopped_by = None
     streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
     parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if streaming else "list")
     try:
         for part in parallel(map(job, bounds[:-1], bounds[1:])):
             parts.append(part)
+            if part.stopped_by:  # Ctrl-C reached the worker
+                break
             if progress:
                 progress(int(bounds[len(parts)]), np.nan, np.nan)
     except KeyboardInterrupt as interrupt:
         stopped_by = interrupt
-    records = Records.join([*parts, Records(count - int(bounds[len(parts)]), {})])
-    records.stopped_by = stopped_by
-    return records
+    else:
+        stopped_by = None
+    return Records.join([*parts, Records(count - int(bounds[len(parts)]), {}, {}, stopped_by)])
 
 
 def _add_pooled_model(batch: Batch, task: Task) -> None:
+    valid = task.valid_rows()
     try:
-        batch.fallback = batch.estimator._blank_copy()._fit_task(task.take(task.valid_rows()))
+        pooled = task if len(valid) == len(task.y) else task.take(valid)
+        batch.fallback = batch.estimator._blank_copy()._fit_task(pooled)
     except ValueError as error:
         warnings.warn(f"The pooled fallback failed: {error}", FitFailedWarning, stacklevel=3)
 

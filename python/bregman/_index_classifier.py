@@ -12,8 +12,8 @@ from ._index_model import IndexModel
 from ._labels import class_weights, encode_labels
 from ._link import Link, Scale, curve_log_odds
 from ._native import core
-from ._records import Record, Records, expect
-from ._summary import Table
+from ._records import Record, Records, expect, expect_classes
+from ._summary import Table, curve_table
 from ._task import Context
 
 # How several scores, and a link with log-odds g, give class probabilities. Each is proportional to
@@ -117,20 +117,15 @@ class IndexClassifier(ClassifierMixin, IndexModel):
         counts, classes = np.diff(offsets), context["classes"]
         result = np.zeros((len(owner), len(classes)))
         # A segment that lacks some classes has fewer scores, so each count is predicted apart.
-        distinct = np.unique(counts[counts > 0]).tolist()
-        for count in distinct:
-            rows = (
-                np.arange(len(owner))
-                if len(distinct) == 1
-                else np.flatnonzero(counts[owner] == count)
-            )
-            part = matrix if len(distinct) == 1 else matrix[rows]
+        for count in np.unique(counts[counts > 0]).tolist():
+            rows = np.flatnonzero(counts[owner] == count)
+            part = matrix if len(rows) == len(owner) else matrix[rows]
             log_weights = self._log_weights_many(context, records, part, owner[rows], count)
-            if distinct == [len(classes)]:
-                result = core.probabilities(log_weights)
-            else:
-                columns = codes[offsets[owner[rows], None] + np.arange(count)].astype(np.intp)
-                result[rows[:, None], columns] = core.probabilities(log_weights)
+            chances: Array = core.probabilities(log_weights)
+            if chances.shape == result.shape:
+                return chances
+            columns = codes[offsets[owner[rows], None] + np.arange(count)].astype(np.intp)
+            result[rows[:, None], columns] = chances
         return result
 
     def _log_weights_many(
@@ -150,7 +145,7 @@ class IndexClassifier(ClassifierMixin, IndexModel):
 
     def _check_records(self, context: Context, records: Records) -> None:
         classes, counts = context["classes"], records.sizes("classes")
-        expect(classes.ndim == 1 and np.all(classes[1:] > classes[:-1]), "classes are not sorted")
+        expect_classes(classes)
         records.expect_integers("classes", 0, len(classes) - 1)
         placed = records.values("classes") + len(classes) * np.repeat(
             np.arange(len(counts)), counts
@@ -168,22 +163,21 @@ class IndexClassifier(ClassifierMixin, IndexModel):
         return ["coefficient"] if len(self.classes_) == 2 else list(map(str, self.classes_))
 
     def _describe(self) -> list[str | Table]:
-        if isinstance(self.link_, list):
-            parts: list[str | Table] = [
-                "Each class has its own link, and their values are normalised."
-            ]
-            return parts + [
-                self._link_table(*pair)
-                for pair in zip(self.link_, self._score_names(), strict=True)
-            ]
-        binary = len(self.classes_) == 2
-        subject = (
-            f"The probability of {self.classes_.tolist()[1]!r} is"
-            if binary
-            else "Probabilities are"
-        )
-        if self.link_.is_sigmoid:
-            return [
-                f"{subject} the {'sigmoid of the score' if binary else 'softmax of the scores'}."
-            ]
-        return [f"{subject} given by this link:", self._link_table(self.link_, "probability")]
+        link = self.link_
+        if isinstance(link, list):
+            tables = map(self._link_table, link, self._score_names())
+            return ["Each class has its own link, and their values are normalised.", *tables]
+        if len(self.classes_) == 2:
+            subject = f"The probability of {self.classes_.tolist()[1]!r} is"
+            if link.is_sigmoid:
+                return [f"{subject} the sigmoid of the score."]
+            return [f"{subject} given by this link:", self._link_table(link, "probability")]
+        if link.is_sigmoid:
+            return ["Probabilities are the softmax of the scores."]
+        if self._coupling(self._context) == "softmax":
+            curve = curve_table(["score", "g(score)"], link.knots, link.values)
+            return ["Probabilities are the softmax of this function g of each score:", curve]
+        return [
+            "This link gives one class's chance against another, from their scores' difference:",
+            self._link_table(link, "probability"),
+        ]

@@ -119,8 +119,7 @@ class IndexModel(Model):
     def _check_coefficients(self, context: Context, records: Records, scores: Any) -> None:
         schema = context["schema"]
         expect(isinstance(schema, Schema), "the schema is missing")
-        records.expect_sizes(center=schema.count if schema.variables is None else schema.width)
-        records.expect_sizes(intercept=scores, coef=scores * schema.width)
+        records.expect_sizes(center=schema.width, intercept=scores, coef=scores * schema.width)
 
     def _score_names(self) -> list[str]:
         return ["coefficient"]
@@ -137,11 +136,11 @@ class IndexModel(Model):
         rows = [("(intercept)", *np.ravel(self.intercept_).tolist())]
         rows += [(names[j], *coef[:, j].tolist()) for j in used[:_MOST_TERMS]]
         note = "Coefficients are in the units of your columns."
-        if not schema.is_value[used].all():
-            note += (
-                " A category adds its own value, and an unseen one adds nothing. A missing number "
-                "counts as the training mean, plus its 'is missing' value."
-            )
+        variables = [schema.columns[j] for j in np.unique(schema.owners[used])]
+        if any(variable.kind == "category" for variable in variables):
+            note += " A category adds its own value, and an unseen one adds nothing."
+        if any(variable.kind != "category" and variable.has_missing for variable in variables):
+            note += " A missing number counts as the training mean, plus its 'is missing' value."
         if len(used) > _MOST_TERMS:
             note += f" These are the first {_MOST_TERMS} of {len(used)}."
         table = Table(["term", *self._score_names()], rows)

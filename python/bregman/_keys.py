@@ -9,26 +9,31 @@ import numpy as np
 
 from ._checks import Array, check_rows
 from ._factorize import as_column, factorize, factorize_typed, plain
+from ._schema import as_frame
 
 
-def _columns(keys: Any) -> list[Array]:
+def _columns(keys: Any) -> list[Any]:
     if nw.dependencies.is_into_dataframe(keys):
-        return [
-            as_column(series) for series in nw.from_native(keys, eager_only=True).iter_columns()
-        ]
+        return list(nw.from_native(keys, eager_only=True).iter_columns())
     if isinstance(keys, list | tuple) and keys:
         if isinstance(keys[0], tuple):
-            return [as_column(list(column)) for column in zip(*keys, strict=True)]
+            return [list(column) for column in zip(*keys, strict=True)]
         if hasattr(keys[0], "__len__") and not isinstance(keys[0], str | bytes):
-            return [as_column(column) for column in keys]
-    array = as_column(keys)
-    return list(array.T) if array.ndim == 2 else [array]
+            return list(keys)
+    column = _as_key_column(keys)
+    return list(column.T) if len(column.shape) == 2 else [column]
+
+
+def _as_key_column(values: Any) -> Any:
+    """A Series stays one, since its own library hashes text fastest."""
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else as_column(values)
 
 
 def encode_keys(name: str, keys: Any, rows: int) -> tuple[Array, list[Hashable]]:
     """Each row's code, and the distinct keys. Keys in several columns are tuples."""
-    columns = _columns(keys)
-    if not columns or any(column.ndim != 1 for column in columns):
+    columns = list(map(_as_key_column, _columns(keys)))
+    if not columns or any(len(column.shape) != 1 for column in columns):
         raise ValueError(f"{name} must give a key for each row, in one or several columns.")
     for column in columns:
         check_rows(name, len(column), rows)
@@ -41,6 +46,14 @@ def encode_keys(name: str, keys: Any, rows: int) -> tuple[Array, list[Hashable]]
         codes, pairs = factorize_typed(codes * len(more) + more_codes)
         tuples = [(*tuples[pair // len(more)], more[pair % len(more)]) for pair in pairs.tolist()]
     return codes, tuples
+
+
+def grouped_order(codes: Array, count: int) -> Array:
+    """A stable sort by code. NumPy sorts 16-bit integers in linear time, so this goes by digits."""
+    order = np.argsort(codes.astype(np.uint16), kind="stable")
+    for shift in range(16, (count - 1).bit_length(), 16):
+        order = order[np.argsort((codes[order] >> shift).astype(np.uint16), kind="stable")]
+    return order
 
 
 def comparable(key: Any) -> Hashable:
@@ -65,10 +78,17 @@ def positions_of(keys: list[Hashable], index: dict[Hashable, int]) -> Array:
 def split_keys(X: Any, by: Any) -> tuple[Any, Any]:
     """Where `by` names columns of the table X, returns X without them, and those columns."""
     names = [by] if isinstance(by, str) else by
-    if nw.dependencies.is_into_dataframe(X) and isinstance(names, list | tuple):
-        frame = nw.from_native(X, eager_only=True)
-        if names and all(isinstance(name, str) and name in frame.columns for name in names):
-            return frame.drop(*names).to_native(), frame.select(*names).to_native()
-    if isinstance(by, str):
-        raise ValueError(f"by={by!r} is not the name of a column of X.")
+    if not isinstance(names, list | tuple) or not names or not isinstance(names[0], str):
+        return X, by
+    frame = as_frame(X)
+    if frame is None:
+        if isinstance(by, str):
+            raise ValueError(f"by={by!r} is the name of a column, but X is not a table.")
+        return X, by
+    known = set(frame.columns)
+    absent = [name for name in names if name not in known]
+    if not absent:
+        return frame.drop(*names).to_native(), frame.select(*names).to_native()
+    if isinstance(by, str) or (len(names) != len(frame) and len(names) <= len(known)):
+        raise ValueError(f"by names {absent}, which are not among the columns of X.")
     return X, by

@@ -1,5 +1,6 @@
 """Saving and loading, as versioned JSON. The format is described in docs/format.md."""
 
+import base64
 import hashlib
 import json
 import os
@@ -9,12 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from ._batch import Batch, Part
 from ._bregmantron import BregmanTronClassifier, SLIsotronRegressor
 from ._calibrated_classifier import CalibratedClassifier
 from ._calibrator import Calibrator
-from ._codec import decode, encode, encode_parameter, same_value
+from ._checks import Array
+from ._codec import decode, encode, encode_parameter
 from ._isotonic import IsotonicRegression
 from ._learned_link import LearnedLinkClassifier
 from ._linear import LinearClassifier
@@ -25,6 +28,7 @@ from ._subset import BestSubsetClassifier
 from ._subset_cv import BestSubsetClassifierCV
 
 FORMAT_VERSION = 1
+_MAY_BE_INFINITE = ("band", "history", "lower_bound", "trace")  # no prediction reads these
 _ESTIMATORS: dict[str, type[Model]] = {
     kind.__name__: kind
     for kind in (
@@ -48,17 +52,16 @@ def save(model: Model | Link | Batch, path: str | os.PathLike[str]) -> None:
     any other would need code to load.
     """
     content = _canonical(encode(model) if isinstance(model, Link) else _write(model))
-    text = (
-        f'{{"format":"bregman","version":{FORMAT_VERSION},"sha256":"{_digest(content)}",\n'
-        f'"content":{content}}}\n'
-    )
+    header = f'{{"format":"bregman","version":{FORMAT_VERSION},"sha256":"{_digest(content)}",\n'
     target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
+    draft = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex}.tmp")
     try:
-        with draft.open("x", encoding="utf-8") as file:
+        with draft.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, draft)
-            file.write(text)
+            file.writelines([header.encode(), b'"content":', content, b"}\n"])
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -71,13 +74,14 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A file that is truncated, edited, inconsistent or from a newer release raises ValueError.
     """
+    written = Path(path).read_bytes()
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(written)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is truncated, or is not a saved model: {error}") from error
     if not isinstance(document, dict) or document.get("format") != "bregman":
         raise ValueError(f"{path} is not a model saved by bregman.")
-    if document.get("version") != FORMAT_VERSION:
+    if repr(document.get("version")) != repr(FORMAT_VERSION):
         raise ValueError(
             f"{path} has format version {document.get('version')!r}, but this release reads only "
             f"version {FORMAT_VERSION}. A newer file needs a newer release of bregman."
@@ -95,15 +99,15 @@ def load(path: str | os.PathLike[str]) -> Any:
         RecursionError,
     ) as error:
         fault = error if type(error) is ValueError else f"{type(error).__name__}: {error}"
-        raise ValueError(f"{path} is damaged or inconsistent: {fault}.") from error
+        raise ValueError(f"{path} is damaged or inconsistent: {fault}") from error
 
 
-def _canonical(content: Any) -> str:
-    return json.dumps(content, separators=(",", ":"), sort_keys=True, allow_nan=False)
+def _canonical(content: Any) -> bytes:
+    return json.dumps(content, separators=(",", ":"), sort_keys=True, allow_nan=False).encode()
 
 
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _write_estimator(estimator: Any) -> dict[str, Any]:
@@ -112,23 +116,28 @@ def _write_estimator(estimator: Any) -> dict[str, Any]:
             f"{type(estimator).__name__} cannot be saved without code: only bregman's own models, "
             "links and batches can. If it is calibrated, save each of calibrators_ on its own."
         )
-    parameters = {
-        name: _write_estimator(value)
-        if type(value) in _ESTIMATORS.values()
-        else encode_parameter(value)
-        for name, value in estimator.get_params(deep=False).items()
-    }
+    given = estimator.get_params(deep=False)
+    parameters = {name: _write_parameter(value) for name, value in given.items()}
     return {"type": type(estimator).__name__, "parameters": parameters}
 
 
 def _read_estimator(data: dict[str, Any]) -> Model:
-    parameters = {
-        name: _read_estimator(value)
-        if isinstance(value, dict) and "parameters" in value
-        else decode(value)
-        for name, value in data["parameters"].items()
-    }
+    parameters = {name: _read_parameter(value) for name, value in data["parameters"].items()}
     return _ESTIMATORS[data["type"]](**parameters)
+
+
+def _write_parameter(value: Any) -> Any:
+    if isinstance(value, FrozenEstimator):
+        return {"type": "FrozenEstimator", "model": _write(value.estimator)}
+    is_own = type(value) in _ESTIMATORS.values()
+    return _write_estimator(value) if is_own else encode_parameter(value)
+
+
+def _read_parameter(data: Any) -> Any:
+    kind = data["type"] if isinstance(data, dict) else None
+    if kind == "FrozenEstimator":
+        return FrozenEstimator(_read(data["model"]))
+    return _read_estimator(data) if kind in _ESTIMATORS else decode(data)
 
 
 def _write_context(context: dict[str, Any]) -> dict[str, Any]:
@@ -149,14 +158,8 @@ def _read_context(data: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _numbers(values: Any) -> Any:
-    """A record's numbers are finite, except for a history's unbounded slopes."""
-    return values.tolist() if np.isfinite(values).all() else encode(values.tolist())
-
-
-def _read_numbers(name: str, items: list[Any]) -> Any:
-    values = np.fromiter(decode(items) if name in ("history", "trace") else items, np.float64)
-    expect(name in ("history", "trace") or np.isfinite(values), f"'{name}' is not finite")
+def _checked(name: str, values: Array) -> Array:
+    expect(name in _MAY_BE_INFINITE or np.isfinite(values), f"'{name}' is not finite")
     return values
 
 
@@ -174,16 +177,10 @@ def _write(model: Any) -> dict[str, Any]:
     model._require_fitted()
     as_loaded = model._blank_copy()._adopt(model._context, model._record)
     for name in ("coef_", "intercept_", "link_", "classes_"):
-        if not same_value(
-            {name: _flat(getattr(model, name, None))}, {name: _flat(getattr(as_loaded, name, None))}
-        ):
+        if not np.array_equal(*(np.ravel(getattr(m, name, 0)) for m in (model, as_loaded))):
             raise ValueError(f"{name} was replaced after fitting, and that change would be lost.")
-    record = {name: _numbers(values) for name, values in model._record.items()}
+    record = {name: encode(values.tolist()) for name, values in model._record.items()}
     return data | {"context": _write_context(model._context), "record": record}
-
-
-def _flat(value: Any) -> Any:
-    return value.ravel() if isinstance(value, np.ndarray) else value
 
 
 def _read(data: dict[str, Any]) -> Any:
@@ -198,9 +195,21 @@ def _read(data: dict[str, Any]) -> Any:
         batch._check()
         return batch
     model, context = _read_estimator(data), _read_context(data["context"])
-    record = {name: _read_numbers(name, items) for name, items in data["record"].items()}
+    record = {
+        name: _checked(name, np.fromiter(decode(items), np.float64))
+        for name, items in data["record"].items()
+    }
     model._check_records(context, Records.of(record))
     return model._adopt(context, record)
+
+
+def _packed(values: Array) -> str:
+    """A batch can hold millions of numbers, and decimals are slow to write and to read."""
+    return base64.b64encode(values.astype("<f8").tobytes()).decode()
+
+
+def _unpacked(text: str) -> Array:
+    return np.frombuffer(base64.b64decode(text, validate=True), "<f8").astype(np.float64)
 
 
 def _write_part(part: Part) -> dict[str, Any]:
@@ -208,7 +217,7 @@ def _write_part(part: Part) -> dict[str, Any]:
         "context": _write_context(part.context),
         "errors": [part.records.errors.get(index) for index in range(part.records.count)],
         "fields": {
-            name: {"values": _numbers(values), "sizes": np.diff(offsets).tolist()}
+            name: {"values": _packed(values), "sizes": np.diff(offsets).tolist()}
             for name, (values, offsets) in part.records.fields.items()
         },
     }
@@ -218,7 +227,8 @@ def _read_part(data: dict[str, Any]) -> Part:
     errors = {index: str(error) for index, error in enumerate(data["errors"]) if error is not None}
     records = Records(len(data["errors"]), {}, errors)
     for name, field in data["fields"].items():
-        values, sizes = _read_numbers(name, field["values"]), np.fromiter(field["sizes"], np.int64)
+        values = _checked(name, _unpacked(field["values"]))
+        sizes = np.fromiter(field["sizes"], np.int64)
         fits = len(sizes) == records.count and sum(field["sizes"]) == len(values)
         expect(fits and np.all(sizes >= 0), f"'{name}' has the wrong length")
         records.fields[name] = values, np.r_[0, np.cumsum(sizes)]

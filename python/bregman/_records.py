@@ -69,7 +69,21 @@ class Records:
         for part in parts:
             errors |= {start + index: error for index, error in part.errors.items()}
             start += part.count
-        return cls(start, fields, errors)
+        stopped_by = next((part.stopped_by for part in parts if part.stopped_by), None)
+        return cls(start, fields, errors, stopped_by)
+
+    def unreached(self) -> Array:
+        """The models that an interruption left neither fitted nor failed."""
+        mask = ~self.fitted()
+        mask[list(self.errors)] = False
+        return mask
+
+    def without(self, unreached: Array) -> Self:
+        """Leaves out the models of a mask, which must have no share and no error."""
+        kept, position = np.append(~unreached, True), np.cumsum(~unreached) - 1
+        fields = {name: (values, offsets[kept]) for name, (values, offsets) in self.fields.items()}
+        errors = {int(position[index]): error for index, error in self.errors.items()}
+        return type(self)(int(kept.sum()) - 1, fields, errors)
 
     # The checks below are for records read from a file.
 
@@ -97,6 +111,11 @@ class Records:
 def expect(condition: Any, fault: str) -> None:
     if not np.all(condition):
         raise ValueError(fault)
+
+
+def expect_classes(classes: Any) -> None:
+    expect(isinstance(classes, np.ndarray) and len(classes) > 0, "the classes are missing")
+    expect(classes[1:] > classes[:-1], "the classes are not sorted")
 
 
 def as_columns(table: Array, names: Sequence[str]) -> dict[str, Array]:

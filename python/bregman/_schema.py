@@ -1,5 +1,6 @@
 """The one path from an array, a sparse matrix or a DataFrame to the matrix that solvers read."""
 
+import inspect
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -12,20 +13,23 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from ._checks import Array, as_floats
+from ._checks import Array, as_floats, check_count
 from ._variable import Cells, Variable, describe, read_cells
 
 Frame = nw.DataFrame[Any]
-_WIDEST_DENSE = 400  # encoded columns; wider tables of categories are kept sparse
+_WIDEST_DENSE = 4  # encoded columns for each variable read; a wider encoding is kept sparse
 
 
 def as_frame(X: Any) -> Frame | None:
-    if isinstance(X, np.ndarray) or not nw.dependencies.is_into_dataframe(X):
+    if isinstance(X, np.ndarray):
         return None
     try:
-        return nw.from_native(X, eager_only=True)
+        frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
         raise ValueError(f"Column names must be distinct. {error}") from error
+    if isinstance(frame, nw.LazyFrame):
+        raise ValueError("X is a lazy table. Call its collect() or compute() first.")
+    return frame if isinstance(frame, nw.DataFrame) else None
 
 
 def as_matrix(X: Any) -> Any:
@@ -54,6 +58,17 @@ class Schema:
     count: int
     variables: tuple[Variable, ...] | None = None
 
+    def __post_init__(self) -> None:
+        """A schema may come from a file."""
+        check_count("The number of variables", self.count, 1)
+        if self.variables is None:
+            return
+        if [type(variable) for variable in self.variables].count(Variable) != self.count:
+            raise ValueError("the variables do not match their count")
+        names = Counter(variable.name for variable in self.variables)
+        if repeated := [name for name, times in names.items() if times > 1]:
+            raise ValueError(f"Column names must be distinct, but {repeated} repeat.")
+
     @classmethod
     def learn(cls, X: Any) -> tuple[Self, Any]:
         """The schema of some training data, and their matrix, with NaN for a missing number."""
@@ -64,11 +79,8 @@ class Schema:
         if 0 in frame.shape:
             raise ValueError(f"X has shape {frame.shape}, but a row and a column are required.")
         variables, cells = zip(*map(describe, frame.iter_columns()), strict=True)
-        if repeated := [n for n, times in Counter(v.name for v in variables).items() if times > 1]:
-            raise ValueError(f"Column names must be distinct, but {repeated} repeat.")
         schema = cls(len(variables), variables)
-        keep_sparse = schema.width > max(_WIDEST_DENSE, 8 * schema.count)
-        return schema, schema._assemble(dict(enumerate(cells)), len(frame), None, keep_sparse)
+        return schema, schema._assemble(dict(enumerate(cells)), len(frame), None)
 
     @cached_property
     def columns(self) -> tuple[Variable, ...]:
@@ -84,7 +96,7 @@ class Schema:
 
     @property
     def width(self) -> int:
-        return int(self.starts[-1])
+        return self.count if self.variables is None else int(self.starts[-1])
 
     @property
     def owners(self) -> Array:
@@ -121,7 +133,7 @@ class Schema:
                     f"Column {variable.name!r} held numbers in fitting, but now holds text, from "
                     f"{text[0]!r} to {text[-1]!r}."
                 )
-        return self._assemble(cells, len(frame), fill, keep_sparse=self.width > 2 * len(cells))
+        return self._assemble(cells, len(frame), fill)
 
     def find(self, frame: Frame, positions: Iterable[int]) -> dict[int, nw.Series[Any]]:
         """These variables' columns in a table, matched by name."""
@@ -142,28 +154,23 @@ class Schema:
             )
         if self.variables is None:
             return matrix
-        warnings.warn("X has no column names, so they are matched by position.", stacklevel=5)
+        _warn("X has no column names, so they are matched by position.")
         if self.width == self.count:
             return matrix
         return matrix @ sparse.eye_array(self.width, format="csr")[self.starts[:-1]]
 
     def _assemble(
-        self,
-        cells: dict[int, Cells],
-        rows: int,
-        fill: Callable[[int], Any] | None,
-        keep_sparse: bool,
+        self, cells: dict[int, Cells], rows: int, fill: Callable[[int], Any] | None
     ) -> Any:
-        entries: list[tuple[Any, Array]] = []  # a column, or one for each row, and the values
+        entries: list[tuple[Any, Any]] = []  # a column, or one for each row, and the values
         novel: dict[str, list[Any]] = {}
         for position, read in cells.items():
             variable, start = self.columns[position], int(self.starts[position])
             if read.levels is not None:
-                known = [*variable.levels, *[None] * variable.has_missing]
-                code_of = {level: code for code, level in enumerate(known)}
-                codes = np.array([code_of.get(level, -1) for level in read.levels], dtype=np.int32)
+                codes = variable.positions(read.levels)
                 novel[variable.name] = [read.levels[i] for i in np.flatnonzero(codes < 0)[:3]]
-                entries.append(((start + codes.clip(0))[read.values], (codes >= 0)[read.values]))
+                seen = 1.0 if codes.min(initial=0) >= 0 else (codes >= 0)[read.values]
+                entries.append(((start + codes.clip(0))[read.values], seen))
                 continue
             values, missing = read.values, np.isnan(read.values)
             if fill is not None and missing.any():
@@ -173,22 +180,28 @@ class Schema:
             if variable.has_missing:
                 entries.append((start + 1, missing))
         if listed := "; ".join(f"{name!r} has {seen}" for name, seen in novel.items() if seen):
-            warnings.warn(
-                f"Values not seen in fitting get a neutral effect: {listed}.", stacklevel=5
-            )
-        return _matrix_of(entries, (rows, self.width), keep_sparse)
+            _warn(f"Values not seen in fitting get a neutral effect: {listed}.")
+        return _matrix_of(entries, rows, self.width)
 
 
-def _matrix_of(entries: list[tuple[Any, Array]], shape: tuple[int, int], keep_sparse: bool) -> Any:
-    rows = shape[0]
-    if not keep_sparse:
-        matrix = np.zeros(shape, order="F")
+def _matrix_of(entries: list[tuple[Any, Any]], rows: int, width: int) -> Any:
+    if width <= _WIDEST_DENSE * len(entries):
+        matrix = np.zeros((rows, width), order="F")
         for columns, values in entries:
             matrix[slice(None) if isinstance(columns, int) else np.arange(rows), columns] = values
         return matrix
-    indices = np.empty((rows, len(entries)), dtype=np.int32)
+    indices = np.empty((len(entries), rows), dtype=np.int32)
     data = np.empty(indices.shape)
     for slot, (columns, values) in enumerate(entries):
-        indices[:, slot], data[:, slot] = columns, values
-    starts = np.arange(rows + 1) * len(entries)
-    return sparse.csr_array((data.ravel(), indices.ravel(), starts), shape=shape)
+        indices[slot], data[slot] = columns, values
+    # SciPy would widen all the indices to the type of the starts.
+    starts = np.arange(rows + 1, dtype=np.int32 if data.size < 2**31 else np.int64) * len(entries)
+    return sparse.csr_array((data.T.ravel(), indices.T.ravel(), starts), shape=(rows, width))
+
+
+def _warn(message: str) -> None:
+    """Points at the caller's own line, however deep in this package the table is read."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

@@ -12,7 +12,7 @@ from ._index_model import IndexModel
 from ._isotonic import IsotonicRegression
 from ._link import PROBABILITY_FLOOR, Link
 from ._model import Model
-from ._sql_text import Steps, case, clamp, curve, identifier, literal, number, total
+from ._sql_text import Steps, case, clamp, curve, identifier, is_finite, literal, number, total
 from ._variable import Variable
 
 _LARGEST_LOG_ODDS = 690  # EXP overflows not far beyond this
@@ -25,7 +25,8 @@ def to_sql(
 
     For a classifier it is the probability of `label`, which by default is ``classes_[1]`` of two
     classes. For any other model it is `predict`. It needs only CASE, scalar subqueries, EXP, LN,
-    SQRT and ABS, and is tested on SQLite and DuckDB.
+    SQRT and ABS, and is tested on SQLite and DuckDB. Where Python would refuse a missing value,
+    it gives NULL. Select a key beside it, since an engine may return the rows in any order.
 
     Parameters
     ----------
@@ -44,6 +45,7 @@ def to_sql(
     inner = model.estimator_ if isinstance(model, CalibratedClassifier) else model
     if not isinstance(inner, Model) or isinstance(inner, CalibratedClassifier):
         raise ValueError(f"{type(inner).__name__} cannot be written in SQL.")
+    columns = [columns] if isinstance(columns, str) else columns
     names = _input_names(inner) if columns is None else list(map(str, columns))
     if len(names) != len(_input_names(inner)):
         raise ValueError(f"columns needs {len(_input_names(inner))} names, not {len(names)}.")
@@ -52,8 +54,10 @@ def to_sql(
     steps = Steps([*names, table or ""])
 
     if isinstance(inner, IndexClassifier):
-        chosen = _class_position(inner.classes_, label)
-        log_weights = _log_weights(steps, inner, steps.let(_scores(inner, inputs)))
+        chosen, scores = _class_position(inner.classes_, label), _scores(inner, inputs)
+        if model is inner and len(scores) == 1 and inner.link_.is_sigmoid:
+            return f"({_softmax(scores, chosen)})"  # short enough to need no subquery
+        log_weights = _log_weights(steps, inner, steps.let(scores))
         if isinstance(model, CalibratedClassifier):
             log_weights = _calibrated_log_weights(steps, model, log_weights)
         return steps.result(_softmax(steps.let(log_weights), chosen))
@@ -63,20 +67,15 @@ def to_sql(
         (score,) = steps.let(_scores(model, inputs))
         return steps.result(curve(score, model.link_.knots, model.link_.values, False))
     if isinstance(model, Calibrator):
-        (log_odds,) = _calibrate(steps, [model], [_as_double(inputs[0])])
+        (log_odds,) = _calibrate(steps, [model], [_finite_or_null(_as_double(inputs[0]))])
         if hasattr(model, "segments_"):
             log_odds = _by_segment(model, steps.let([log_odds])[0], inputs[1:])
         return steps.result(_softmax(steps.let([log_odds]), 1))
     assert isinstance(model, IsotonicRegression)
-    (x,) = steps.let([_as_double(inputs[0])])
-    knots = model._record["knots"]
+    x, knots = _as_double(inputs[0]), model._record["knots"]
     outside = [(f"{x} < {number(knots[0])} OR {x} > {number(knots[-1])}", "NULL")]
-    return steps.result(
-        case(
-            outside * (model.out_of_bounds != "clip"),
-            curve(x, knots, model._record["values"], False),
-        )
-    )
+    branches = [(f"NOT {is_finite(x)}", "NULL"), *outside * (model.out_of_bounds != "clip")]
+    return f"({case(branches, curve(x, knots, model._record['values'], False))})"
 
 
 def _input_names(model: Model) -> list[str]:
@@ -103,6 +102,10 @@ def _as_double(column: str) -> str:
     return f"CAST({column} AS DOUBLE PRECISION)"
 
 
+def _finite_or_null(value: str) -> str:
+    return case([(is_finite(value), value)], "NULL")
+
+
 def _term(variable: Variable, column: str, coef: Array, center: float | None) -> str:
     """One variable's share of a score. With no `center`, NULL stays NULL, as NaN is an error."""
     if_missing = coef[-1] if variable.has_missing else 0.0
@@ -118,17 +121,9 @@ def _term(variable: Variable, column: str, coef: Array, center: float | None) ->
         return case(
             [(missing, number(if_missing))] * bool(if_missing), case(effects, number(0), subject)
         )
-    value = (
-        f"CAST(CAST({column} AS INTEGER) AS DOUBLE PRECISION)"
-        if variable.kind == "boolean"
-        else _as_double(column)
-    )
-    product = f"{number(coef[0])} * {value}"
-    return (
-        product
-        if center is None
-        else f"COALESCE({product}, {number(coef[0] * center + if_missing)})"
-    )
+    value = _as_double(f"CAST({column} AS INTEGER)" if variable.kind == "boolean" else column)
+    stand_in = "NULL" if center is None else number(coef[0] * center + if_missing)
+    return case([(is_finite(value), f"{number(coef[0])} * {value}")], stand_in)
 
 
 def _scores(model: IndexModel, inputs: list[str]) -> list[str]:
@@ -181,10 +176,12 @@ def _log_weights(steps: Steps, model: IndexClassifier, scores: list[str]) -> lis
     logs = steps.let(
         list(map(_log_sigmoid, steps.let(_log_odds(steps, links * width, differences))))
     )
-    return [
-        f"-LN({total([_exp(f'({logs[s * width + c]} - {logs[c * width + s]})') for s in range(width)])})"
-        for c in range(width)
-    ]
+
+    def log_weight(c: int) -> str:
+        ratios = [f"({logs[s * width + c]} - {logs[c * width + s]})" for s in range(width)]
+        return f"-LN({total(list(map(_exp, ratios)))})"
+
+    return list(map(log_weight, range(width)))
 
 
 def _softmax(log_weights: list[str], chosen: int) -> str:

@@ -1,7 +1,9 @@
 """Pieces of SQL that SQLite and DuckDB read alike."""
 
 import math
+import sys
 from collections.abc import Sequence
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -51,6 +53,11 @@ def case(branches: Sequence[tuple[str, str]], otherwise: str, subject: str = "")
     return f"CASE{subject and ' '}{subject}{whens} ELSE {otherwise} END" if branches else otherwise
 
 
+def is_finite(value: str) -> str:
+    """Not true for NULL, nor for NaN, which DuckDB takes to be greater than every number."""
+    return f"(ABS({value}) <= {number(sys.float_info.max)})"
+
+
 def clamp(name: str, low: float, high: float) -> str:
     return case(
         [(f"{name} < {number(low)}", number(low)), (f"{name} > {number(high)}", number(high))], name
@@ -66,10 +73,7 @@ def curve(name: str, knots: Array, values: Array, extrapolate: bool) -> str:
             rise = f" + ({name} - {number(x0)}) / {number(x1 - x0)} * {number(y1 - y0)}"
             return number(y0) + (rise if y1 != y0 else "")
         cuts = np.unique(np.linspace(first, end, _WIDEST + 1).astype(int)).tolist()
-        branches = [
-            (f"{name} < {number(knots[b])}", pieces(a, b))
-            for a, b in zip(cuts[:-2], cuts[1:-1], strict=True)
-        ]
+        branches = [(f"{name} < {number(knots[b])}", pieces(a, b)) for a, b in pairwise(cuts[:-1])]
         return case(branches, pieces(cuts[-2], end))
 
     inside = pieces(0, len(knots) - 1) if len(knots) > 1 else number(values[0])
@@ -94,10 +98,12 @@ class Steps:
     def let(self, expressions: Sequence[str]) -> list[str]:
         """Evaluates these once. Only the names returned can be used in the next step."""
         self._count += 1
-        names = [f"{self._prefix}{self._count}_{i}" for i in range(len(expressions))]
+        step = f"{self._prefix}{self._count}"
+        names = [f"{step}_{i}" for i in range(len(expressions))]
         listed = ", ".join(map("{} AS {}".format, expressions, names))
         # A LIMIT with an OFFSET stops SQLite from copying each expression into all of its uses.
-        self._source = f" FROM (SELECT {listed}{self._source}{' LIMIT 1 OFFSET 0' * bool(self._source)}) AS {self._prefix}{self._count}"
+        barrier = " LIMIT 1 OFFSET 0" if self._source else ""
+        self._source = f" FROM (SELECT {listed}{self._source}{barrier}) AS {step}"
         return names
 
     def result(self, expression: str) -> str:

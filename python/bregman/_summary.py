@@ -51,7 +51,8 @@ class Summary(str):
 
     @classmethod
     def of(cls, title: str, *parts: str | Table) -> "Summary":
-        text = (textwrap.fill(part, 88) if isinstance(part, str) else part.text() for part in parts)
+        wrap = textwrap.TextWrapper(88, break_long_words=False, break_on_hyphens=False).fill
+        text = (wrap(part) if isinstance(part, str) else part.text() for part in parts)
         html = (
             f"<p>{escape(part)}</p>" if isinstance(part, str) else part.html() for part in parts
         )

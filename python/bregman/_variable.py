@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ._checks import Array
-from ._factorize import as_column, factorize
+from ._factorize import factorize
 
 _NUMBER = re.compile(r"\s*[-+−(]?[$€£]?\s?[.,]?\d[\d.,' \xa0]*(e[-+]?\d+)?\s?[%$€£)]?\s*", re.I)  # noqa: RUF001
 _DATE = re.compile(
@@ -18,6 +19,7 @@ _DATE = re.compile(
 )
 _PLACEHOLDERS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
 _FEW_LEVELS = 20
+_MOST_LEVELS = 1000  # unless the column has a categorical dtype
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,20 @@ class Variable:
     levels: tuple[Any, ...] = ()
     has_missing: bool = False
 
+    def __post_init__(self) -> None:
+        """A variable may come from a file."""
+        valid = (
+            isinstance(self.name, str)
+            and self.kind in ("number", "boolean", "category")
+            and isinstance(self.has_missing, bool)
+            and isinstance(self.levels, tuple)
+            and all(isinstance(level, str | int | float) for level in self.levels)
+            and len(set(self.levels)) == len(self.levels)
+            and (self.width > 0 if self.kind == "category" else not self.levels)
+        )
+        if not valid:
+            raise ValueError(f"the variable {self.name!r} is malformed")
+
     @property
     def width(self) -> int:
         return (len(self.levels) if self.kind == "category" else 1) + self.has_missing
@@ -38,10 +54,26 @@ class Variable:
         missing = [f"{self.name} is missing"] * self.has_missing
         return (names if self.kind == "category" else [self.name]) + missing
 
+    def positions(self, levels: list[Any]) -> Array:
+        """Each level's column within this category, or -1 if it was not seen in fitting."""
+        known = self._position_of
+        # A reader makes numbers of codes such as "1", whenever a file lacks any other text.
+        return np.array([known.get(v, known.get(_as_text(v), -1)) for v in levels], dtype=np.int32)
+
+    @cached_property
+    def _position_of(self) -> dict[Any, int]:
+        return {level: j for j, level in enumerate([*self.levels, *[None] * self.has_missing])}
+
+
+def _as_text(level: Any) -> str | None:
+    if level is None:
+        return None
+    return str(int(level) if isinstance(level, float) and level.is_integer() else level)
+
 
 @dataclass
 class Cells:
-    """A column as read: numbers with NaN for missing, or codes into levels, with None for missing."""
+    """A column as read: numbers with NaN for missing, or codes into levels that may hold None."""
 
     values: Array
     levels: list[Any] | None = None
@@ -61,10 +93,17 @@ def read_cells(series: nw.Series[Any], as_category: bool = False) -> Cells:
             f"Column {series.name!r} holds {'dates or times' if dtype.is_temporal() else 'lists'}. "
             "Derive a number from it, such as an age in days, or drop it."
         )
-    codes, levels = factorize(as_column(series))
+    try:
+        codes, levels = factorize(series)
+    except ValueError as error:
+        raise ValueError(f"Column {series.name!r} cannot be read. {error}") from error
     levels = [None if level == "" else level for level in levels]  # some readers' empty cells
     present = [level for level in levels if level is not None]
-    if as_category or not all(isinstance(level, Real | Decimal) for level in present):
+    if as_category:
+        # Other levels, such as the intervals of pandas.cut, are known by their text.
+        simple = str | int | float | None
+        return Cells(codes, [v if isinstance(v, simple) else str(v) for v in levels])
+    if not all(isinstance(level, Real | Decimal) for level in present):
         return Cells(codes, levels)
     numbers = np.array([np.nan if level is None else float(level) for level in levels])
     return Cells(
@@ -89,7 +128,7 @@ def describe(series: nw.Series[Any]) -> tuple[Variable, Cells]:
 
 
 def _why_not_categories(levels: tuple[Any, ...], rows: int) -> str | None:
-    if odd := [level for level in levels if not isinstance(level, str | Real)]:
+    if odd := [level for level in levels if not isinstance(level, str | int | float)]:
         return f"holds dates or other objects, such as {odd[0]!r}. Derive a number from it"
     texts = [str(level) for level in levels]
     if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
@@ -105,6 +144,6 @@ def _why_not_categories(levels: tuple[Any, ...], rows: int) -> str | None:
             f"holds numbers as text, because of values such as {example!r}. Convert it, or read "
             "the file with its missing-value marker and decimal separator"
         )
-    if len(levels) == rows >= 10 or len(levels) > max(_FEW_LEVELS, rows / 2):
+    if len(levels) == rows >= 10 or len(levels) > np.clip(rows / 2, _FEW_LEVELS, _MOST_LEVELS):
         return f"looks like an identifier, with {len(levels)} values in {rows} rows. Drop it"
     return None
