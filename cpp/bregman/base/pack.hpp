@@ -1,6 +1,9 @@
 // One vector register of doubles, so that a fused loop is written once for every instruction set.
 #pragma once
 
+#include <bit>
+#include <cstdint>
+#include <cstring>
 #include <numbers>
 
 #include "bregman/base/types.hpp"
@@ -71,36 +74,47 @@ EIGEN_ALWAYS_INLINE Pack polynomial(Pack x, const double (&c)[N]) {
   return fused(odd, x, even);
 }
 
-// Losses are mostly exponentials and logarithms. Eigen's spend half their time on special cases
-// that cannot arise here, and on emulating instructions that AVX-512 has.
-#ifdef EIGEN_VECTORIZE_AVX512
-inline constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
-
-EIGEN_ALWAYS_INLINE Pack normal_exp(Pack x) {
-  constexpr double kTaylor[] = {1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040, 1. / 40320, 1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
-  const Pack twos = _mm512_roundscale_pd((x * std::numbers::log2e).value, 0);
-  const Pack rest = fused(twos, -kLog2Low, fused(twos, -kLog2High, x));
-  return _mm512_scalef_pd(polynomial(rest, kTaylor).value, twos.value);
+// Applies an integer function to the bits of each lane. The compiler vectorises the loop.
+template <class Function>
+EIGEN_ALWAYS_INLINE Pack map_bits(Pack x, Function function) {
+  std::uint64_t bits[Pack::kSize];
+  std::memcpy(bits, &x.value, sizeof bits);
+  for (std::uint64_t& lane : bits) lane = function(lane);
+  std::memcpy(&x.value, bits, sizeof bits);
+  return x;
 }
 
-// log(m) = 2 atanh((m - 1) / (m + 1)), for a mantissa m within a factor sqrt(2) of 1.
-EIGEN_ALWAYS_INLINE Pack normal_log(Pack x) {
-  constexpr double kSeries[] = {2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
-  const Pack twos = _mm512_getexp_pd((x * std::numbers::sqrt2).value);
-  const Pack mantissa = _mm512_scalef_pd(x.value, (-twos).value);
+// Losses are mostly exponentials and logarithms. Eigen's spend half of their time on overflow and
+// on subnormal numbers, which a floor on the argument rules out here.
+
+// exp(x) for x <= 0. The floor also keeps products of two results away from slow subnormals.
+EIGEN_ALWAYS_INLINE Pack decay(Pack x, double floor = -230) {
+  constexpr double kTaylor[] = {1,           1,            1. / 2,        1. / 6,         1. / 24,
+                                1. / 120,    1. / 720,     1. / 5040,     1. / 40320,     1. / 362880,
+                                1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+  constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
+  // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
+  constexpr double kRound = 0x1.8p52 + 1023;
+  x = max(x, floor);
+  const Pack rounded = fused(x, std::numbers::log2e, kRound), twos = rounded - kRound;
+  const Pack rest = fused(twos, -kLog2Low, fused(twos, -kLog2High, x));
+  return polynomial(rest, kTaylor) * map_bits(rounded, [](auto bits) { return bits << 52; });
+}
+
+// log(m) = 2 atanh((m - 1) / (m + 1)), for a mantissa m within a factor sqrt(2) of 1. x is finite.
+EIGEN_ALWAYS_INLINE Pack log(Pack x) {
+  constexpr double kSeries[] = {2,       2. / 3,  2. / 5,  2. / 7,  2. / 9,
+                                2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
+  using Bits = std::uint64_t;
+  static constexpr Bits kOne = std::bit_cast<Bits>(1.0), kInteger = std::bit_cast<Bits>(0x1p52);
+  static constexpr Bits kLeast = std::bit_cast<Bits>(std::numbers::sqrt2 / 2);
+  static constexpr Bits kFraction = (Bits{1} << 52) - 1;
+  x = map_bits(max(x, 1e-300), [](Bits bits) { return bits + (kOne - kLeast); });
+  const Pack twos = map_bits(x, [](Bits bits) { return bits >> 52 | kInteger; }) - (0x1p52 + 1023);
+  const Pack mantissa = map_bits(x, [](Bits bits) { return (bits & kFraction) + kLeast; });
   const Pack ratio = (mantissa - 1.0) / (mantissa + 1.0);
   return fused(twos, std::numbers::ln2, ratio * polynomial(ratio * ratio, kSeries));
 }
-#else
-inline Pack normal_exp(Pack x) { return Eigen::internal::pexp(x.value); }
-inline Pack normal_log(Pack x) { return Eigen::internal::plog(x.value); }
-#endif
-
-// exp(x) for x <= 0. The floor keeps products of two results away from slow subnormal numbers.
-EIGEN_ALWAYS_INLINE Pack decay(Pack x, double floor = -230) { return normal_exp(max(x, floor)); }
-
-// Eigen's vector logarithm is wrong on subnormal numbers, hence the floor.
-EIGEN_ALWAYS_INLINE Pack log(Pack x) { return normal_log(max(x, 1e-300)); }
 
 // log(1 + x) without losing a tiny x, given 1 / (1 + x). Eigen's own log1p is not vectorised.
 EIGEN_ALWAYS_INLINE Pack log1p(Pack x, Pack reciprocal) {

@@ -7,14 +7,14 @@ namespace {
 
 // Merges every run of blocks whose means do not rise, without a branch, and returns how many are
 // left. Sums restart with each run: cumulative sums would cancel under uneven weights.
-template <class Read, class Block>
-Index merge_runs(Index count, Read read, Block* out) {
+template <class Read, class Joins, class Block>
+Index merge_runs(Index count, Read read, Joins joins, Block* out) {
   Block previous = read(0), run = previous;
   Index last = 0;
   for (Index i = 1; i < count; ++i) {
     const Block next = read(i);
     out[last] = run;
-    const bool merge = previous.sum * next.weight > next.sum * previous.weight;
+    const bool merge = joins(i, previous, next);
     static constexpr double kKeep[2] = {0.0, 1.0};
     run = {kKeep[merge] * run.sum + next.sum, kKeep[merge] * run.weight + next.weight, next.end};
     last += !merge;
@@ -74,11 +74,16 @@ void Pooling::add_chunk(Index begin, Index end) {
     return Run{weight * y[i], weight, begin + i + 1};
   };
   Index before = count;
-  count = merge_runs(count, read_point, runs);
+  count = merge_runs(count, read_point, [&](Index i, Run, Run) { return y[i - 1] >= y[i]; }, runs);
+  // Under tiny weights both products can underflow, so equal ones then show nothing.
+  const auto means_fall = [](Index, Run first, Run second) {
+    const double left = first.sum * second.weight, right = second.sum * first.weight;
+    return Weighted ? left > right : left >= right;
+  };
   // Each further pass needs the last to have removed a fixed share, which keeps the time linear.
   while (count > 8 && 8 * count < 7 * before) {
     before = count;
-    count = merge_runs(count, [&](Index i) { return runs[i]; }, runs);
+    count = merge_runs(count, [&](Index i) { return runs[i]; }, means_fall, runs);
   }
   for (Index i = 0; i < count; begin = runs[i++].end) {
     add({runs[i].sum, runs[i].weight, begin, runs[i].end});

@@ -24,8 +24,8 @@ void Calibration::choose_scale(std::span<const Keyed> sorted, const Weights& wei
     // A score of exactly 0 or 1, such as a forest's, sits half a step beyond its neighbour.
     const auto above = std::ranges::upper_bound(sorted, 0.0, {}, &Keyed::key);
     const auto ones = std::ranges::lower_bound(sorted, 1.0, {}, &Keyed::key);
-    const double low = least == 0 && above != sorted.end() ? above->key * tune(32, 0.5) : 0;
-    const double high = greatest == 1 && ones != sorted.begin() ? (1 - (ones - 1)->key) * tune(32, 0.5) : 0;
+    const double low = least == 0 && above != sorted.end() ? above->key / 2 : 0;
+    const double high = greatest == 1 && ones != sorted.begin() ? (1 - (ones - 1)->key) / 2 : 0;
     result_.scale = {true, std::max(low, 1e-305), std::max(high, 5e-17)};
     return;
   }
@@ -41,24 +41,27 @@ void Calibration::bin(std::span<const Keyed> sorted, IndexSpan outcome, const We
   double total = 0;
   for (const Keyed& entry : sorted) total += weights[entry.item];
   require(total > 1e-100 && total < 1e100, "sample_weight must sum to between 1e-100 and 1e100.");
-  const double resolution = std::clamp(tune(33, 4) * std::cbrt(total), 16.0, 400.0);
+  const double resolution = std::clamp(4 * std::cbrt(total), 16.0, 400.0);
   const double range = result_.scale(sorted.back().key) - result_.scale(sorted.front().key);
   const double widest = range / resolution, heaviest = total / resolution;
-  const Index most = 2 * Index(resolution) + 4;
+  const Index most = 3 * Index(resolution) + 4;
   x_.setZero(most), weight_.setZero(most), events_.setZero(most);
   Index count = 0;
-  double start = -kInfinity, key = kNaN, x = 0;
-  for (Index i = 0; i < length(sorted); ++i) {
-    watch.check_sometimes(i);
-    if (sorted[i].key != key) {
-      const double last_x = std::exchange(x, result_.scale(key = sorted[i].key));
-      const bool full = i == 0 || x - start > widest || weight_[count - 1] >= heaviest * (1 - 1e-9);
-      if (full && (i == 0 || x - last_x > 1e-12 * (1 + std::abs(x))) && count < most) start = x, ++count;
+  double start = 0, x = 0;
+  for (Index i = 0; i < length(sorted);) {
+    const double score = sorted[i].key, last_x = std::exchange(x, result_.scale(score));
+    double weight = 0, events = 0;
+    for (; i < length(sorted) && sorted[i].key == score; ++i) {
+      watch.check_sometimes(i);
+      weight += weights[sorted[i].item], events += weights[sorted[i].item] * outcome[sorted[i].item];
     }
-    const double weight = weights[sorted[i].item];
-    weight_[count - 1] += weight;
+    // A common score, such as a saturated 1, is often unlike its neighbours: it gets its own bin.
+    const auto is_full = [&] {
+      return x - start > widest || std::max(weight, weight_[count - 1]) >= heaviest * (1 - 1e-9);
+    };
+    if (count == 0 || (is_full() && x - last_x > 1e-12 * (1 + std::abs(x)) && count < most)) start = x, ++count;
+    weight_[count - 1] += weight, events_[count - 1] += events;
     x_[count - 1] += (x - x_[count - 1]) * (weight / weight_[count - 1]);
-    events_[count - 1] += weight * outcome[sorted[i].item];
   }
   x_.conservativeResize(count), weight_.conservativeResize(count), events_.conservativeResize(count);
 }
@@ -74,7 +77,7 @@ double Calibration::loss(const Vector& log_odds, Vector& gradient, Vector& curva
 
 // Logistic regression on one centred variable.
 Calibration::Line Calibration::fit_line(const Vector& x) {
-  Line line{std::log(events_.sum() / (weight_ - events_).sum()), 0};
+  Line line{base_log_odds(), 0};
   const auto probe = [&](Line at) {
     return loss((at.level + at.slope * x.array()).matrix(), gradient_, curvature_);
   };
@@ -97,6 +100,69 @@ Calibration::Line Calibration::fit_line(const Vector& x) {
   return line;
 }
 
+// Each bin's position by rank alone: the log-odds of the share of the weight below it.
+Vector Calibration::rank_positions() const {
+  Vector ranks(x_.size());
+  const double total = weight_.sum();
+  double below = 0;
+  for (Index i = 0; i < ranks.size(); below += weight_[i++]) {
+    const double share = std::clamp((below + weight_[i] / 2) / total, 1e-15, 1 - 1e-15);
+    ranks[i] = std::max(std::log(share / (1 - share)), i > 0 ? ranks[i - 1] + 1e-9 : -kInfinity);
+  }
+  return ranks;
+}
+
+// Of Platt's slope, if the score had no effect.
+double Calibration::slope_error(const Vector& centred) const {
+  const double total = weight_.sum(), events = events_.sum(), others = (weight_ - events_).sum();
+  return std::sqrt(total / (events * others) * total / weight_.dot(centred.cwiseAbs2()));
+}
+
+// Bands widen, so each fit is a feasible start for the next. Akaike's criterion counts one
+// parameter for each slope that no bound decides.
+void Calibration::fit_bands(const Vector& positions, Values bands, double tolerance, const Watch& watch) {
+  const Vector x = centred(positions);
+  Line line = fit_line(x);
+  // The curve must rise even where the data do not, but by less than they could detect.
+  if (const double least = std::min(slope_error(x), 1.0) / 4; !(line.slope > least)) {
+    line = {base_log_odds(), least};
+  }
+  Vector fit = line.level + line.slope * x.array();
+  for (const double band : bands) {
+    double parameters = 2;
+    if (band > 1) {
+      projection_.solve(
+          x.data(), {line.slope / band, line.slope * band},
+          [&](const Vector& at, Vector& gradient, Vector& curvature) { loss(at, gradient, curvature); },
+          {tolerance, 50}, true, fit, watch);
+      const std::int8_t* tight = projection_.tight();
+      for (Index i = 0; i + 1 < x.size(); ++i) parameters += tight[i] == 0;
+    }
+    candidates_.push_back({fit, band, loss(fit, gradient_, curvature_) + parameters});
+  }
+}
+
+// Averages the candidates' log-odds, with Akaike's weights flattened to hedge between them.
+void Calibration::average(double sign) {
+  const double best = std::ranges::min(candidates_, {}, &Candidate::criterion).criterion;
+  Vector mean = Vector::Zero(x_.size());
+  double votes = 0, log_band = 0;
+  for (const Candidate& candidate : candidates_) {
+    const double vote = std::exp((best - candidate.criterion) / 2);
+    mean += vote * candidate.log_odds, log_band += vote * std::log(candidate.band), votes += vote;
+  }
+  result_.band = std::exp(log_band / votes);
+  mean *= sign / votes;
+
+  // Beyond the data the curve continues at its mean slope, lessened by the band.
+  const Index last = x_.size() - 1;
+  const double tail = (mean[last] - mean[0]) / (x_[last] - x_[0]) / result_.band;
+  result_.log_odds.clear();
+  result_.log_odds.add(x_[0] - 1, mean[0] - tail);
+  for (Index i = 0; i <= last; ++i) result_.log_odds.add(x_[i], mean[i]);
+  result_.log_odds.add(x_[last] + 1, mean[last] + tail);
+}
+
 const Calibration::Result& Calibration::fit(Values scores, IndexSpan outcome,
                                             const Weights& weights, IndexSpan rows,
                                             const CalibrationSettings& settings,
@@ -107,63 +173,33 @@ const Calibration::Result& Calibration::fit(Values scores, IndexSpan outcome,
   choose_scale(sorted, weights, settings.scores);
   bin(sorted, outcome, weights, watch);
 
-  const double total = weight_.sum(), events = events_.sum(), others = (weight_ - events_).sum();
-  result_.band = 1;
+  const double events = events_.sum(), others = (weight_ - events_).sum();
   if (x_.size() == 1 || events == 0 || others <= 0) {
     const double level = std::log((events + 1) / (others + 1));
     result_.log_odds = {{-1, 1}, {level, level}};
+    result_.band = 1;
     return result_;
   }
 
   // Probabilities are taken to rise with the risk, unless a one-sided 5% test says otherwise.
-  const Vector x = x_.array() - weight_.dot(x_) / total;
-  const double slope_error = std::sqrt(total / (events * others) * total / weight_.dot(x.cwiseAbs2()));
-  const double evidence = events_.dot(x) * slope_error;
-  const bool increasing =
-      settings.increasing.value_or(evidence >= (result_.scale.is_probability ? -1.645 : 0));
+  const Vector x = centred(x_);
+  const bool increasing = settings.increasing.value_or(
+      events_.dot(x) * slope_error(x) >= (result_.scale.is_probability ? -1.645 : 0));
   // Platt's smoothed labels keep a separable sample finite. A falling curve is fitted as the rising
   // curve of the other label.
-  const double smoothing = tune(34, 1);
-  events_ = events_ * ((events + smoothing) / (events + 2 * smoothing)) + (weight_ - events_) * smoothing / (others + 2 * smoothing);
+  events_ = events_ * ((events + 1) / (events + 2)) + (weight_ - events_) / (others + 2);
   if (!increasing) events_ = weight_ - events_;
 
-  Line line = fit_line(x);
-  if (const double least = tune(35, 0.25) * std::min(slope_error, 1.0); !(line.slope > least)) {
-    line = {std::log(events_.sum() / (weight_ - events_).sum()), least};
+  candidates_.clear();
+  if (settings.band) {
+    const double band = std::min(*settings.band, kWidestBand);
+    fit_bands(x_, {&band, 1}, 1e-12 * (events + others), watch);
+  } else {
+    // Some scores, such as naive Bayes's, have an order that means more than their spacing does.
+    fit_bands(x_, kBands, 1e-2, watch);
+    fit_bands(rank_positions(), kBands, 1e-2, watch);
   }
-
-  // Each band is weighted by Akaike's criterion, counting one parameter for each slope that no
-  // bound decides. Bands widen, so each fit is a feasible start for the next.
-  Vector fit = line.level + line.slope * x.array(), average = Vector::Zero(x.size());
-  double best = kInfinity, total_vote = 0, log_band = 0;
-  const double given = std::min(settings.band.value_or(1), kWidestBand);
-  for (const double band : settings.band ? Values(&given, 1) : Values(kBands)) {
-    double parameters = 2;
-    if (band > 1) {
-      projection_.solve(
-          x.data(), {line.slope / band, line.slope * band},
-          [&](const Vector& at, Vector& gradient, Vector& curvature) { loss(at, gradient, curvature); },
-          {settings.band ? 1e-12 * total : 1e-2, 50}, true, fit, watch);
-      const std::int8_t* tight = projection_.tight();
-      for (Index i = 0; i + 1 < x.size(); ++i) parameters += tight[i] == 0;
-    }
-    const double criterion = (loss(fit, gradient_, curvature_) + tune(36, 1) * parameters) * tune(37, 1);
-    const double fade = std::exp(std::min(0.0, criterion - best));
-    best = std::min(best, criterion);
-    const double vote = std::exp(best - criterion);
-    average = fade * average + vote * fit;
-    log_band = fade * log_band + vote * std::log(band);
-    total_vote = fade * total_vote + vote;
-  }
-  result_.band = std::exp(log_band / total_vote);
-  average *= (increasing ? 1 : -1) / total_vote;
-
-  // Beyond the data the curve continues at its band's least slope.
-  const double tail = (increasing ? 1 : -1) * line.slope / std::pow(result_.band, tune(38, 1));
-  result_.log_odds.clear();
-  result_.log_odds.add(x_[0] - 1, average[0] - tail);
-  for (Index i = 0; i < x.size(); ++i) result_.log_odds.add(x_[i], average[i]);
-  result_.log_odds.add(x_[x.size() - 1] + 1, average[x.size() - 1] + tail);
+  average(increasing ? 1 : -1);
   return result_;
 }
 

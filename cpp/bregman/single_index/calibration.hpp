@@ -34,12 +34,22 @@ class Calibration {
   struct Line {
     double level, slope;
   };
+  struct Candidate {
+    Vector log_odds;  // at each bin
+    double band, criterion;
+  };
   void choose_scale(std::span<const Keyed> sorted, const Weights& weights,
                     CalibrationSettings::Scores kind);
   void bin(std::span<const Keyed> sorted, IndexSpan outcome, const Weights& weights,
            const Watch& watch);
   double loss(const Vector& log_odds, Vector& gradient, Vector& curvature);
+  double base_log_odds() const { return std::log(events_.sum() / (weight_ - events_).sum()); }
+  Vector centred(const Vector& x) const { return x.array() - weight_.dot(x) / weight_.sum(); }
+  Vector rank_positions() const;
+  double slope_error(const Vector& centred) const;
   Line fit_line(const Vector& x);
+  void fit_bands(const Vector& positions, Values bands, double tolerance, const Watch& watch);
+  void average(double sign);
 
   Sorter sorter_;
   ConvexProjection projection_;
@@ -47,6 +57,7 @@ class Calibration {
   Vector x_, weight_, events_;
   Vector gradient_, curvature_;
   Eigen::ArrayXd tail_, probability_;
+  std::vector<Candidate> candidates_;
   Result result_;
 };
 

@@ -5,18 +5,25 @@
 #include "bregman/base/kernels.hpp"
 #include "bregman/base/line_search.hpp"
 #include "bregman/linear/metric_schedule.hpp"
+#include "bregman/single_index/leave_one_out.hpp"
 #include "bregman/single_index/quantiles.hpp"
 
 namespace bregman {
 namespace {
 
-constexpr Index kMostPieces = 32;
-#define kPieces Index(tune(20, 12))
-#define kLogSlopeLimit tune(21, 3.0)
-#define kRoughness tune(22, 1.5)
-#define kPull tune(23, 0.15)
-#define kSteepnessPower tune(24, 8)
-#define kEvidence tune(25, 4)
+// All of these are our own choices.
+constexpr Index kPieces = 16;
+constexpr double kLogSlopeLimit = 3;
+constexpr double kRoughness = 0.75, kPull = 0.1;  // on differences of log-slopes, and on each
+constexpr double kSteepnessPower = 4;
+// What a curve, and a line, must gain in log-likelihood: about one unit for each effective
+// parameter and one to spare. Estimates of overfitting are rough, so a curve must also gain a share
+// of that estimate.
+constexpr double kCurveEvidence = 5, kLineEvidence = 2, kDoubt = 0.25;
+// Leaving rows out is skipped where a Hessian costs too much, and where the loss is so many times
+// the number of weights that overfitting is negligible.
+constexpr Index kMostColumns = 1024;
+constexpr double kAmpleLoss = 50;
 
 }  // namespace
 
@@ -25,13 +32,13 @@ constexpr Index kMostPieces = 32;
 void LearnedLink::place_knots(const LinearProblem& problem) {
   const Vector& weight = problem.sample.weight;
   Matrix mass = fit_.loss.gradient.cwiseAbs();
-  mass = (mass * (tune(26, 1) / mass.sum())).colwise() + weight / (problem.sample.total * mass.cols());
+  mass = (mass / mass.sum()).colwise() + weight / (problem.sample.total * mass.cols());
   Keyed* entries = sorter_.input(mass.size());
   for (Index i = 0; i < mass.size(); ++i) entries[i] = {fit_.scores(i), i};
   Vector shares = Vector::LinSpaced(kPieces + 1, 0, 1);
-  shares = (1 - tune(27, 0.5)) * shares.array() + tune(27, 0.5) * (1 - (shares.array() * EIGEN_PI).cos()) / 2;
+  shares = shares.array() / 2 + (1 - (shares.array() * EIGEN_PI).cos()) / 4;  // denser at the ends
   const auto quantiles = weighted_quantiles(sorter_.sort(mass.size(), problem.watch),
-                                            [&](Index i) { return mass(i); }, {&shares[1], std::size_t(kPieces - 1)});
+                                            [&](Index i) { return mass(i); }, {&shares[1], kPieces - 1});
   std::vector<double> edges{-kInfinity};
   for (const double knot : quantiles) {
     if (knot > edges.back() + 1e-3) edges.push_back(knot);
@@ -77,7 +84,7 @@ double LearnedLink::evaluate(const LinearProblem& problem, const Matrix& scores,
   problem.loss.evaluate(linked_, loss_);
   score_gradient_ = loss_.gradient.cwiseProduct(link_slope_);
 
-  Pack sums[kMostPieces];
+  Pack sums[kPieces];
   std::fill_n(sums, count, Pack(0.0));
   for (Index i = 0; i < scores.size(); i += Pack::kSize) {
     const Pack z = Pack::load(&scores(i)), gradient = Pack::load(&loss_.gradient(i));
@@ -95,13 +102,16 @@ double LearnedLink::evaluate(const LinearProblem& problem, const Matrix& scores,
   return loss_.value + ridge + shape.dot(pull) / 2;
 }
 
+LinearProblem LearnedLink::stiffened(LinearProblem problem) const {
+  problem.C /= steepness_;
+  return problem;
+}
+
 // The Gauss-Newton blocks of the weights and of the shape. L-BFGS learns how they are coupled.
 void LearnedLink::update_metric(const LinearProblem& problem, Metric::Level level) {
   Matrix curvature, ramps, block;
   problem.loss.own_curvature(loss_, curvature);
-  LinearProblem stiffened = problem;
-  stiffened.C /= steepness_;
-  metric_.update(stiffened, fit_.columns, curvature.cwiseProduct(link_slope_.cwiseAbs2()),
+  metric_.update(stiffened(problem), fit_.columns, curvature.cwiseProduct(link_slope_.cwiseAbs2()),
                  intercept_ridge(loss_), level);
 
   constexpr Index kRows = 2048;
@@ -119,8 +129,8 @@ void LearnedLink::update_metric(const LinearProblem& problem, Metric::Level leve
   shape_metric_.factor(problem.watch);
 }
 
-// Returns the objective reached. The unknowns are one column: the weights, then the shape.
-double LearnedLink::descend(const LinearProblem& problem, Index max_iterations) {
+// The unknowns are one column: the weights, then the shape.
+void LearnedLink::descend(const LinearProblem& problem, Index max_iterations) {
   const Index size = fit_.weights.size(), features = fit_.weights.rows() - 1;
   const auto weights_in = [&](Matrix& all) {
     return Eigen::Map<Matrix>(all.data(), fit_.weights.rows(), fit_.weights.cols());
@@ -137,7 +147,7 @@ double LearnedLink::descend(const LinearProblem& problem, Index max_iterations) 
     weights_in(gradient) = block;
     gradient.bottomRows(pieces()) = shape_gradient_;
     // Curvature changes quickly at first, and then hardly at all.
-    const auto level = (round & (round - 1)) == 0 || tune(30, 0) ? schedule.next() : std::nullopt;
+    const auto level = (round & (round - 1)) == 0 ? schedule.next() : std::nullopt;
     if (level) update_metric(problem, *level);
     if (round > 0) memory_.remember(step, gradient - last_gradient);
     step = -(last_gradient = gradient);
@@ -163,36 +173,74 @@ double LearnedLink::descend(const LinearProblem& problem, Index max_iterations) 
     step *= taken;
     fit_.scores.swap(scores), fit_.weights.swap(weights), shape_.swap(shape);
     // The kinks of g keep the gradient from vanishing, so the test is on progress.
-    if (round % 5 == 4 && std::exchange(marked, objective) - objective < tune(28, 1e-4) * objective) break;
+    if (round % 5 == 4 && std::exchange(marked, objective) - objective < 1e-4 * objective) break;
   }
-  return objective;
 }
 
-const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index max_iterations) {
-  // A rough logistic fit is start enough. It is finished only if it turns out to be the answer.
-  fit_.start(problem, problem.design.varying_columns());
-  linear_.solve(problem, {.tolerance = tune(29, 1e-3)}, fit_);
-  Fit logistic = fit_;
-  result_.iterations = 0;
-  place_knots(problem);
-  const double objective = descend(problem, max_iterations);
-  if (logistic.bound - objective <= kEvidence) linear_.solve(problem, {}, logistic);
-
-  result_.gain = logistic.objective - objective;
-  result_.iterations += logistic.iterations;
-  if (!(result_.gain > kEvidence)) {
-    result_.model = problem.design.in_caller_units(logistic.columns, logistic.weights);
-    result_.log_odds = {{-1, 1}, {-1, 1}};
-    return result_;
-  }
-  const double stretch = slopes_.maxCoeff();
-  result_.model = problem.design.in_caller_units(fit_.columns, stretch * fit_.weights);
-  result_.log_odds.clear();
+Curve LearnedLink::curve() const {
+  Curve g;
   for (Index k = 0; k <= pieces(); ++k) {
     const double z = k == 0 ? edges_[1] - 1 : k == pieces() ? edges_[k - 1] + 1 : edges_[k];
     const Vector ramps = edges_.head(pieces()).cwiseMax(z).cwiseMin(edges_.tail(pieces()));
-    result_.log_odds.add(stretch * z, anchor_ + slopes_.dot(ramps - anchor_ramps_));
+    g.add(z, anchor_ + slopes_.dot(ramps - anchor_ramps_));
   }
+  return g;
+}
+
+double LearnedLink::left_out_loss(const LinearProblem& problem) {
+  Matrix curvature;
+  problem.loss.own_curvature(loss_, curvature);
+  const Matrix scores = left_out_scores(stiffened(problem), fit_, score_gradient_, curvature.cwiseProduct(link_slope_.cwiseAbs2()));
+  evaluate(problem, scores, fit_.weights, shape_);
+  return loss_.value;
+}
+
+// Chooses among three links by the loss that each should have on new rows: the identity, a line of
+// lesser slope that undoes the weights' overconfidence, and the learned curve.
+const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index max_iterations) {
+  Fit logistic;
+  logistic.start(problem, problem.design.varying_columns());
+  const Matrix base_rates = logistic.weights.topRows(1);
+  // A rough fit is start enough. It is finished only when it is needed.
+  linear_.solve(problem, {.tolerance = 1e-3}, logistic);
+
+  // Without leaving rows out, Akaike's criterion puts the overfitting at one unit for each weight.
+  double overfitting = double(length(logistic.columns)) * problem.loss.free_width();
+  const bool leaves_out = length(logistic.columns) <= kMostColumns && logistic.loss.value < kAmpleLoss * overfitting;
+  Tempering line{1, logistic.loss.value, logistic.loss.value};
+  if (leaves_out) {
+    linear_.solve(problem, {.tolerance = 1e-9}, logistic);
+    Matrix curvature;
+    problem.loss.own_curvature(logistic.loss, curvature);
+    line = temper(problem, left_out_scores(problem, logistic, logistic.loss.gradient, curvature), base_rates);
+    overfitting = line.loss - logistic.loss.value;
+  }
+
+  const double loss_to_beat = line.loss - kCurveEvidence - kDoubt * overfitting;
+  result_.iterations = 0;
+  if (loss_to_beat > 0) {
+    fit_ = logistic;
+    place_knots(problem);
+    descend(problem, max_iterations);
+    const double loss = leaves_out && loss_.value < loss_to_beat ? left_out_loss(problem) : loss_.value;
+    if (loss < loss_to_beat) {
+      const double stretch = slopes_.maxCoeff();
+      result_.model = problem.design.in_caller_units(fit_.columns, stretch * fit_.weights);
+      result_.log_odds = curve();
+      for (double& knot : result_.log_odds.x) knot *= stretch;
+      result_.gain = line.untempered_loss - loss;
+      result_.iterations += logistic.iterations;
+      return result_;
+    }
+  }
+
+  if (!leaves_out) linear_.solve(problem, {}, logistic);
+  result_.gain = line.untempered_loss - line.loss;
+  if (!(result_.gain > kLineEvidence)) line.factor = 1, result_.gain = 0;
+  logistic.weights.topRows(1) += (1 / line.factor - 1) * base_rates;
+  result_.model = problem.design.in_caller_units(logistic.columns, logistic.weights);
+  result_.log_odds = {{-1, 1}, {-line.factor, line.factor}};
+  result_.iterations += logistic.iterations;
   return result_;
 }
 

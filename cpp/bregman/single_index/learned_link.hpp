@@ -15,7 +15,7 @@ class LearnedLink {
   struct Result {
     Coefficients model;
     Curve log_odds;  // g, with a greatest slope of 1
-    double gain;     // the fall in the objective from logistic regression, whether taken or not
+    double gain;     // the estimated fall in log loss from logistic regression, on as many new rows
     Index iterations;
   };
 
@@ -29,7 +29,10 @@ class LearnedLink {
   double evaluate(const LinearProblem& problem, const Matrix& scores, const Matrix& weights,
                   const Vector& shape);
   void update_metric(const LinearProblem& problem, Metric::Level level);
-  double descend(const LinearProblem& problem, Index max_iterations);
+  LinearProblem stiffened(LinearProblem problem) const;
+  void descend(const LinearProblem& problem, Index max_iterations);
+  double left_out_loss(const LinearProblem& problem);
+  Curve curve() const;
 
   LinearSolver linear_;
   Sorter sorter_;

@@ -15,20 +15,14 @@ Indices sorted_copy(Indices groups) {
 const std::vector<Neighbours::Move>& LocalSearch::look_around() {
   outside_.clear();
   std::ranges::set_difference(problem_->candidates, sorted_copy(support_), std::back_inserter(outside_));
-  for (const Index group : barred_) std::erase(outside_, group);
   // Second-order predictions may cost a few passes over the table, or a few milliseconds.
   const double entries = double(problem_->linear.design.rows()) * length(outside_);
   const auto& moves = neighbours_.additions(*problem_, current_, outside_, kInfinity,
                                             std::clamp(20 * entries, 2e8, 2e9));
   // The cut charges for the whole support and a whole budget besides, so it covers every subset.
   const double bound = neighbours_.cut().bound(std::min(problem_->budget, length(outside_)));
-  if (barred_.empty()) bound_ = std::max(bound_, bound);
+  bound_ = std::max(bound_, bound);
   return moves;
-}
-
-void LocalSearch::refit() {
-  current_.evaluate(problem_->linear);
-  solver_.solve(problem_->linear, rough_, current_);
 }
 
 // Adds the most promising groups at once.
@@ -42,21 +36,15 @@ void LocalSearch::add(Index count) {
   for (Index m = 0; m < count; ++m) support_.push_back(outside_[moves[m].add]);
   problem_->list_columns(support_, current_.columns);
   current_.weights.conservativeResizeLike(Matrix::Zero(length(current_.columns), current_.weights.cols()));
-  refit();
-}
-
-void LocalSearch::drop(Index at) {
-  const auto [first, count] = problem_->rows_of(support_, at);
-  support_.erase(support_.begin() + at);
-  current_.drop_columns(first, count);
-  refit();
+  current_.evaluate(problem_->linear);
+  solver_.solve(problem_->linear, rough_, current_);
 }
 
 // Moves to the first untried neighbour that is better. If there is none, it may instead move to the
 // best of them, which is how the search leaves a local optimum. Returns whether it moved.
 bool LocalSearch::swap(Index& sidesteps) {
   look_around();
-  const Index most = std::min<Index>(problem_->budget, 12) * tune(2, 1) + tune(3, 2) + 2 * (settings_->n_best - 1);
+  const Index most = std::min<Index>(problem_->budget, 12) + 2 * settings_->n_best;
   Indices best_support;
   Index fitted = 0;
   LinearSettings limits = settings_->fit;
@@ -84,48 +72,15 @@ bool LocalSearch::swap(Index& sidesteps) {
   return true;
 }
 
-// From a full support, swaps until none helps or the search joins a path that it has taken before.
-void LocalSearch::descend(Index sidesteps) {
-  if (!descended_.insert(sorted_copy(support_)).second) return;
-  solver_.solve(problem_->linear, settings_->fit, current_);
-  incumbents_->offer(support_, current_);
-  tried_.insert(sorted_copy(support_));
-  while (swap(sidesteps) && descended_.insert(sorted_copy(support_)).second) continue;
-}
-
-// Columns that help only together are out of reach of single swaps. Overshooting the budget and
-// then eliminating finds them.
-void LocalSearch::escape() {
-  const Index spare = length(problem_->candidates) - problem_->budget;
-  const Index extra = std::min<Index>(spare, tune(0, 4));
-  for (Index left = extra; left > 0; left -= std::min<Index>(left, tune(1, 1))) add(std::min<Index>(left, tune(1, 1)));
-  while (length(support_) > problem_->budget) drop(neighbours_.weakest(*problem_, current_, support_));
-  descend(tune(40, 0));
-  if (tune(18, 0) && spare > 0) {
-    const Subset& best = incumbents_->list()[0];
-    for (int r = 0; r < tune(18, 0) && r < problem_->budget; ++r) {
-    support_ = best.support;
-    problem_->list_columns(support_, current_.columns);
-    current_.start(problem_->linear, current_.columns);
-    refit();
-    Index n = std::min<Index>({problem_->budget, spare, Index(tune(19, 2))});
-    for (Index i = 0; i < n; ++i) { Index at = neighbours_.weakest(*problem_, current_, support_); barred_.push_back(support_[at]); drop(at); }
-    for (Index i = 0; i < n; ++i) add(1);
-    barred_.clear();
-    descend(0);
-    }
-  }
-}
-
-void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
+void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start, Index sidesteps,
                       Incumbents& incumbents) {
   problem_ = &problem, settings_ = &settings, incumbents_ = &incumbents;
   rough_ = settings.fit;
-  rough_.tolerance = tune(31, 1e-3);
+  rough_.tolerance = 1e-3;
   const bool takes_all = problem.budget == length(problem.candidates);
   if (takes_all) start = problem.candidates;
   support_.assign(start.begin(), start.end());
-  tried_.clear(), descended_.clear(), barred_.clear();
+  tried_.clear();
   bound_ = 0;
 
   Indices columns;
@@ -145,8 +100,10 @@ void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settin
     add((problem.budget - length(support_)) / 16 + 1);
     incumbents.offer(support_, current_);
   }
-  descend(tune(39, 0));
-  if (current_.weights.size() < Neighbours::kLargestBase / 2) escape();
+  solver_.solve(problem.linear, settings.fit, current_);
+  incumbents.offer(support_, current_);
+  tried_.insert(sorted_copy(support_));
+  while (swap(sidesteps)) continue;
 }
 
 }  // namespace bregman

@@ -7,13 +7,14 @@
 
 namespace bregman {
 
-// Forward selection, then swaps, then a few escapes from the local optimum. Moves are ranked by second-order predictions, and only the few
+// Forward selection, then swaps. Moves are ranked by second-order predictions, and only the few
 // best are fitted, each just until its dual bound shows that it cannot win.
 class LocalSearch {
  public:
   // Offers every improvement to the incumbents, so that stopping at any time leaves a model.
-  // `start` is a support from a related problem, or empty.
-  void run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
+  // `start` is a support from a related problem, or empty. `sidesteps` is how many swaps for the
+  // worse it may make.
+  void run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start, Index sidesteps,
            Incumbents& incumbents);
 
   // A valid lower bound, from the supports that the search has looked out from.
@@ -21,12 +22,8 @@ class LocalSearch {
 
  private:
   const std::vector<Neighbours::Move>& look_around();
-  void refit();
   void add(Index count);
-  void drop(Index at);
   bool swap(Index& sidesteps);
-  void descend(Index sidesteps);
-  void escape();
 
   const SubsetProblem* problem_ = nullptr;
   const SubsetSettings* settings_ = nullptr;
@@ -35,8 +32,8 @@ class LocalSearch {
 
   LinearSolver solver_;
   Neighbours neighbours_;
-  Indices support_, outside_, barred_;
-  std::set<Indices> tried_, descended_;
+  Indices support_, outside_;
+  std::set<Indices> tried_;
   Fit current_, trial_, best_;
   double bound_ = 0;
 };

@@ -6,7 +6,7 @@
 namespace bregman {
 namespace {
 
-constexpr Index kLargestBlock = 400;  // coordinates worth a prediction
+constexpr Index kLargestBase = 1500, kLargestBlock = 400;  // coordinates worth a prediction
 constexpr Index kShortestList = 12;
 
 }  // namespace
@@ -104,30 +104,15 @@ void Neighbours::invert(const SubsetProblem& problem) {
   metric_.cholesky().solve_rows(inverse_, problem.linear.watch);
 }
 
-Index Neighbours::weakest(const SubsetProblem& problem, const Fit& base, IndexSpan support) {
-  const Index count = problem.linear.loss.free_width();
-  base_ = &base;
-  metric_.update(problem.linear, base.columns, base.loss, Metric::kExact);
-  invert(problem);
-  Vector costs(length(support));
-  for (Index at = 0; at < length(support); ++at) {
-    const auto [first, rows] = problem.rows_of(support, at);
-    costs[at] = drop_cost(nullptr, first * count, rows * count);
-  }
-  return std::ranges::min_element(costs) - costs.begin();
-}
-
-// The Wald statistic of some base coordinates once any block has been added: what forcing them to
+// The Wald statistic of some base coordinates once a block has been added: what forcing them to
 // zero costs. It leaves the force that does so in force_.
-double Neighbours::drop_cost(const Block* block, Index first, Index size) {
+double Neighbours::drop_cost(const Block& block, Index first, Index size) {
   dropped_.matrix() = inverse_.block(first, first, size, size);
   force_ = free_weights_.segment(first, size);
-  if (block != nullptr) {
-    spread_ = coupling_.block(block->first, first, block->step.size(), size);
-    force_ -= spread_.transpose().lazyProduct(block->step);
-    for (Index c = 0; c < size; ++c) block->schur.forward(&spread_(0, c));
-    dropped_.matrix() += spread_.transpose().lazyProduct(spread_);
-  }
+  spread_ = coupling_.block(block.first, first, block.step.size(), size);
+  force_ -= spread_.transpose().lazyProduct(block.step);
+  for (Index c = 0; c < size; ++c) block.schur.forward(&spread_(0, c));
+  dropped_.matrix() += spread_.transpose().lazyProduct(spread_);
   dropped_.factor({});
   dropped_.forward(force_.data());
   const double cost = force_.squaredNorm() / 2;
@@ -145,7 +130,7 @@ const std::vector<Neighbours::Move>& Neighbours::swaps(const SubsetProblem& prob
     problem.linear.watch.check();
     for (Index at = 0; at < length(support); ++at) {
       const auto [first, rows] = problem.rows_of(support, at);
-      const double cost = drop_cost(&blocks_[block_of_[addition.add]], first * coordinates.count,
+      const double cost = drop_cost(blocks_[block_of_[addition.add]], first * coordinates.count,
                                     rows * coordinates.count);
       if (!std::isnan(cost)) swaps_.push_back({addition.predicted + cost, addition.add, at});
     }
@@ -177,7 +162,7 @@ void Neighbours::fit(const SubsetProblem& problem, IndexSpan support, const Move
   const auto [first, rows] = move.drop == kNone ? std::pair<Index, Index>() : problem.rows_of(support, move.drop);
   if (move.drop != kNone) {
     const Index from = first * coordinates.count, count = rows * coordinates.count;
-    drop_cost(&block, from, count);
+    drop_cost(block, from, count);
     free_step_.tail(size) = coupling.middleCols(from, count).lazyProduct(force_) - block.gradient;
     block.schur.solve(&free_step_[base_size]);
     free_step_.head(base_size) = -inverse_.middleCols(from, count).lazyProduct(force_);

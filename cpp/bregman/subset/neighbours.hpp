@@ -10,7 +10,6 @@ namespace bregman {
 class Neighbours {
  public:
   static constexpr Index kNone = -1;
-  static constexpr Index kLargestBase = 1500;  // coordinates of a support that gets predictions
   struct Move {
     double predicted;
     Index add;           // a position in the candidates
@@ -26,9 +25,6 @@ class Neighbours {
 
   // After `additions`: the most promising swaps, the best first.
   const std::vector<Move>& swaps(const SubsetProblem& problem, IndexSpan support, Index most);
-
-  // The position in the support of the group whose Wald statistic is least.
-  Index weakest(const SubsetProblem& problem, const Fit& base, IndexSpan support);
 
   // Fits the neighbour until the settings are met. If its bound reaches their cutoff, nothing else
   // in `fit` is meaningful. The added group's columns come last.
@@ -48,7 +44,7 @@ class Neighbours {
 
   void eliminate(const SubsetProblem& problem, IndexSpan shortlist);
   void invert(const SubsetProblem& problem);
-  double drop_cost(const Block* block, Index first, Index size);
+  double drop_cost(const Block& block, Index first, Index size);
 
   const Fit* base_ = nullptr;
   Indices candidates_, columns_;

@@ -2,6 +2,8 @@
 
 namespace bregman {
 
+constexpr Index kSidesteps = 4;
+
 SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& settings,
                                const SearchPlan& plan) {
   const double started = seconds_now();
@@ -16,7 +18,9 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
   std::optional<Tree> tree;
   CutOracle oracle(problem, settings, incumbents, brancher_, report);
   try {
-    local_.run(problem, settings, plan.start, incumbents);
+    // Among few subsets, a proof finds the best sooner than a more thorough local search would.
+    const bool few = std::pow(double(problem.candidates.size()), double(problem.budget)) < 1e7;
+    local_.run(problem, settings, plan.start, plan.prove && few ? 0 : kSidesteps, incumbents);
     if (plan.prove) {
       report(local_.bound());
       if (settings.n_best == 1) problem.find_twins();  // runners-up may be each other's twins
