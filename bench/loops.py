@@ -34,7 +34,7 @@ def per_key(contender: Contender, workers: int = 1) -> Contender:
     fit = partial(_fit_one, contender.prepare)
     return replace(
         contender,
-        name=f"{contender.name} loop",
+        name=f"{contender.name} loop" + f", {workers} processes" * (workers > 1),
         prepare=lambda data: partial(_fit_all, fit, data, workers),
     )
 

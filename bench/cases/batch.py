@@ -86,11 +86,13 @@ def cases(size: Size) -> Iterator[Case]:
     ]
     for threads, chosen in ((1, families), (2, families[: size.pick(1, 1, 3)])):
         for name, build, metric, estimator, others in chosen:
+            # Starting processes can cost more than it saves, so the plain loop always competes.
+            loops = [per_key(other, n) for other in others for n in range(1, threads + 1)]
             yield Case(
                 f"batch/{name}-{threads}threads",
                 build,
                 metric,
-                [our_batch(estimator, threads), *(per_key(other, threads) for other in others)],
+                [our_batch(estimator, threads), *loops],
                 threads,
                 in_process=threads == 1,
             )
