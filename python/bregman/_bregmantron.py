@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from ._checks import Array, as_floats, as_vector, check_choice, check_count, check_number
+from ._checks import Array, as_floats, as_vector, check_choice, check_count, check_number, is_auto
 from ._index_classifier import Coupling, IndexClassifier
 from ._index_model import IndexModel
 from ._labels import as_target
@@ -110,17 +110,14 @@ class BregmanTronClassifier(IndexClassifier):
         self._store_parameters(locals())
 
     def _settings(self, schema: Schema) -> dict[str, Any]:
-        automatic = isinstance(self.min_slope, str) and check_choice(
-            "min_slope", self.min_slope, "auto"
-        )
-        if self.stability is not None and np.shape(self.stability) != (2,):
+        automatic = is_auto("min_slope", self.min_slope)
+        stability = None if self.stability is None else as_floats("stability", self.stability)
+        if stability is not None and stability.shape != (2,):
             raise ValueError(f"stability must be a pair (alpha, beta), not {self.stability!r}.")
         return _loop_settings(self, "auto", "theorem") | {
             "target": check_choice("target", self.target, "labels", "previous"),
             "min_slopes": [] if automatic else _per_round("min_slope", self.min_slope),
-            "stability": None
-            if self.stability is None
-            else _per_round("stability", self.stability),
+            "stability": None if stability is None else stability.tolist(),
         }
 
     def _coupling(self, context: Context) -> Coupling:

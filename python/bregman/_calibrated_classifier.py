@@ -1,19 +1,22 @@
 """Calibration of any scikit-learn classifier."""
 
+import warnings
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from ._calibrator import Calibrator
-from ._checks import Array, as_weights, check_finite
+from ._checks import Array, as_weights, check_finite, check_jobs
 from ._labels import encode_labels
 from ._linear import LinearClassifier
 from ._model import Model
@@ -73,19 +76,9 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
         if (codes < 0).any():
             raise ValueError("Input y contains NaN or a missing label.")
         labels, weights = found[codes], as_weights(sample_weight, len(codes))
-        if isinstance(base, FrozenEstimator):
-            fitted, results = base.estimator, [(base.estimator, np.arange(len(codes)))]
-        else:
-            fitted = _fit_on(base, X, labels, weights, None)
-            splits = [
-                (train, test)
-                for train, test in check_cv(self.cv, codes, classifier=True).split(X, codes, groups)
-                if len(np.unique(codes[train])) > 1
-            ]
-            models = Parallel(self.n_jobs)(
-                delayed(_fit_on)(base, X, labels, weights, train) for train, _ in splits
-            )
-            results = [(model, test) for model, (_, test) in zip(models, splits, strict=True)]
+        frozen = isinstance(base, FrozenEstimator)
+        fitted = base.estimator if frozen else _fit_clone(base, X, labels, weights)
+        check_is_fitted(fitted)
         classes = np.asarray(fitted.classes_)
         counted = labels if weights is None else labels[weights > 0]
         if unknown := set(np.unique(counted).tolist()) - set(classes.tolist()):
@@ -94,7 +87,14 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
             raise ValueError("y holds only one class; at least 2 classes are needed.")
 
         chances = _gives_probabilities(fitted)
-        scored = [(_class_scores(m, _safe_indexing(X, rows), chances), rows) for m, rows in results]
+        if frozen:
+            scored = [(_class_scores(fitted, X, chances), np.arange(len(codes)))]
+        else:
+            scored = Parallel(check_jobs(self.n_jobs))(
+                delayed(_held_out_scores)(base, X, labels, weights, split, chances)
+                for split in check_cv(self.cv, codes, classifier=True).split(X, codes, groups)
+                if len(np.unique(codes[split[0]])) > 1
+            )
         kind = "probability" if chances else "margin"
         calibrators = []
         for label in _calibrated_classes(classes):
@@ -123,7 +123,8 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
             chances = np.column_stack([1 - chances, chances])
         else:
             chances /= chances.sum(axis=1, keepdims=True)
-        return np.minimum(chances, np.nextafter(1, 0))
+        below_one: Array = np.minimum(chances, np.nextafter(1, 0))
+        return below_one
 
     def predict(self, X: Any) -> Array:
         """The most probable class."""
@@ -154,7 +155,7 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
     def _summary(self) -> Summary:
         lines = [
             f"The curve for {label!r} has slopes within a factor of about {calibrator.band_:.2g} "
-            "of Platt scaling's."
+            "of a straight line's."
             for calibrator, label in zip(
                 self.calibrators_, _calibrated_classes(self.classes_), strict=True
             )
@@ -164,6 +165,7 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self._base()).input_tags
         tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
+        tags.input_tags.pairwise = inner.pairwise
         return tags
 
 
@@ -188,18 +190,29 @@ def _class_scores(model: Any, X: Any, probabilities: bool) -> dict[Any, Array]:
     return dict(zip(labels, scores.T.clip(0, 1) if probabilities else scores.T, strict=True))
 
 
-def _fit_on(base: Any, X: Any, labels: Array, weights: Array | None, rows: Array | None) -> Any:
-    if rows is not None:
-        X, labels, weights = (
-            _safe_indexing(X, rows),
-            labels[rows],
-            None if weights is None else weights[rows],
-        )
+def _held_out_scores(
+    base: Any, X: Any, labels: Array, weights: Array | None, split: Any, probabilities: bool
+) -> tuple[dict[Any, Array], Array]:
+    train, test = split
+    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
+    if get_tags(base).input_tags.pairwise:  # a kernel's columns are training rows too
+        X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
+    model = _fit_clone(base, X_train, labels[train], None if weights is None else weights[train])
+    with warnings.catch_warnings():
+        # A rare category may be new to one fold, but it is not new to the final model.
+        warnings.filterwarnings("ignore", "Values not seen in fitting")
+        return _class_scores(model, X_test, probabilities), np.arange(len(labels))[test]
+
+
+def _fit_clone(base: Any, X: Any, labels: Array, weights: Array | None) -> Any:
     if weights is None:
         return clone(base).fit(X, labels)
-    name, final = "sample_weight", base
-    if isinstance(base, Pipeline):
-        name, final = f"{base.steps[-1][0]}__{name}", base[-1]
-    if not has_fit_parameter(final, "sample_weight"):
+    prefix, final = "", base
+    while isinstance(final, Pipeline):
+        prefix, final = f"{prefix}{final.steps[-1][0]}__", final[-1]
+    accepted = signature(final.fit).parameters.values()
+    if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in accepted):
         raise ValueError(f"{type(final).__name__} takes no sample_weight. Fit and freeze it first.")
-    return clone(base).fit(X, labels, **{name: weights})
+    if get_config()["enable_metadata_routing"]:
+        prefix = ""
+    return clone(base).fit(X, labels, **{f"{prefix}sample_weight": weights})

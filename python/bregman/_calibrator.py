@@ -1,11 +1,12 @@
 """Slope-bounded calibration of one score."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metadata_routing import UNUSED
 
-from ._checks import Array, as_vector, as_weights, check_choice, check_finite, check_number
+from ._checks import Array, as_vector, as_weights, check_choice, check_finite, check_number, is_auto
 from ._keys import encode_keys, index_of, positions_of
 from ._labels import encode_labels
 from ._model import Model
@@ -30,7 +31,8 @@ class Calibrator(Model):
         The label whose probability is predicted; by default the greater of the two.
     band : "auto" or float
         The factor by which slopes may differ from Platt's: 1 is Platt scaling, and infinity is
-        nearly isotonic regression. "auto" averages several bands by how well the data support them.
+        nearly isotonic regression. "auto" averages several bands by how well the data support
+        them, around two lines: one in the score, and one in the log-odds of the score's rank.
     increasing : bool or "auto"
         Whether the probability rises with the score. With "auto", margins follow the data, and
         probabilities rise unless a one-sided 5% test says that they fall.
@@ -49,6 +51,10 @@ class Calibrator(Model):
     """
 
     _core_function = "fit_calibration"
+    # scikit-learn would otherwise take the scores for metadata, since they are not called X.
+    __metadata_request__fit: ClassVar[dict[str, str]] = {"scores": UNUSED}
+    __metadata_request__predict: ClassVar[dict[str, str]] = {"scores": UNUSED}
+    __metadata_request__decision_function: ClassVar[dict[str, str]] = {"scores": UNUSED}
 
     def __init__(
         self,
@@ -95,19 +101,18 @@ class Calibrator(Model):
         codes, keys = encode_keys("segments", segments, len(log_odds))
         position = positions_of(keys, self._segment_index)[codes]  # -1 picks the pooled curve
         offset = np.append(self.segment_offsets_, 0)[position]
-        log_odds = offset + np.append(self.segment_slopes_, 1)[position] * log_odds
-        return log_odds
+        shifted: Array = offset + np.append(self.segment_slopes_, 1)[position] * log_odds
+        return shifted
 
     def predict(self, scores: ArrayLike, segments: Any = None) -> Array:
         """The probability of `pos_label_`. An unknown segment gets the pooled curve."""
         return _probability(self.decision_function(scores, segments))
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
-        automatic = isinstance(self.band, str) and check_choice("band", self.band, "auto")
         increasing = check_choice("increasing", self.increasing, True, False, "auto")
         settings = {
             "scores": check_choice("scores", self.scores, "auto", "probability", "margin"),
-            "band": None if automatic else check_number("band", self.band, 1),
+            "band": None if is_auto("band", self.band) else check_number("band", self.band, 1),
             "increasing": None if increasing == "auto" else increasing,
         }
         scores = as_vector("scores", X)
@@ -170,8 +175,9 @@ class Calibrator(Model):
         is_probability, center, spread = self._record["scale"]
         at = np.linspace(0, 1, 11) if is_probability else center + spread * np.linspace(-1, 1, 11)
         text = (
-            f"The probability of {self.pos_label_!r} {'rises' if self.increasing_ else 'falls'} with "
-            f"the score. Its slope is within a factor of about {self.band_:.2g} of Platt scaling's."
+            f"The probability of {self.pos_label_!r} {'rises' if self.increasing_ else 'falls'} "
+            f"with the score. The slope of its log-odds is within a factor of about "
+            f"{self.band_:.2g} of a straight line's."
         )
         if "segments" in self._context:
             text += f" This is the pooled curve of {len(self.segments_)} segments."

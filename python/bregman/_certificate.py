@@ -1,5 +1,6 @@
 """What a subset search found, and what it proved."""
 
+import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -55,10 +56,10 @@ class Certificate:
     def explain(self) -> str:
         """In plain words, what this does and does not prove."""
         loss = "given link's" if self.loss == "link" else self.loss
+        percent = math.ceil(1e4 * self.gap) / 100  # rounded up, so that the claim stays true
         claim = (
-            f"The chosen subset has a penalised {loss} loss of {self.objective:.6g} on the training "
-            f"rows, and no allowed subset of this size is below {self.lower_bound:.6g}, which is "
-            f"{100 * self.gap:.2g}% less."
+            f"The chosen subset has a penalised {loss} loss of {self.objective:.6g} on the "
+            f"training rows, and no allowed subset of this size is more than {percent:g}% below it."
         )
         verdict = {
             Status.OPTIMAL: "Proved optimal.",

@@ -34,23 +34,32 @@ def check_flag(name: str, value: Any) -> bool:
     return bool(check_choice(name, value, True, False))
 
 
+def is_auto(name: str, value: Any) -> bool:
+    """For a parameter whose only text value is "auto"."""
+    return isinstance(value, str) and bool(check_choice(name, value, "auto"))
+
+
+def check_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    return None if n_jobs is None else int(n_jobs)
+
+
 def as_floats(name: str, values: Any) -> Array:
     """An array of float32 or float64, without a copy where it is one already."""
     if values is None:
         raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
     if hasattr(values, "tocsr"):
         raise ValueError(f"{name} must be a dense array, not a sparse matrix.")
-    array = np.asarray(values)
-    if np.ma.is_masked(values):
-        array = np.where(values.mask, np.nan, array)
-    if array.dtype in (np.float64, np.float32):
-        return array
-    if array.dtype.kind == "c":
-        raise ValueError(f"Complex data not supported: {name} must be real.")
     try:
-        return array.astype(np.float64)
+        array = np.asarray(values)
+        if array.dtype not in (np.float64, np.float32) and array.dtype.kind != "c":
+            array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold only numbers, and no missing value: {error}") from error
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must be real.")
+    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
 
 
 def as_vector(name: str, values: Any, rows: int | None = None) -> Array:

@@ -14,8 +14,11 @@ class LearnedLinkClassifier(IndexClassifier):
     """A linear classifier that learns its link along with its weights.
 
     The log-odds are a rising, piecewise-linear function g of the score, with a slope of at most 1.
-    With more than two classes, probabilities are the softmax of one shared g. Unless the learned
-    link clearly lowers the penalised training loss, the result is plain logistic regression.
+    With more than two classes, probabilities are the softmax of one shared g.
+
+    An approximate leave-one-out log loss decides among three kinds of g: the identity, which is
+    plain logistic regression; a line of slope below 1, which undoes the overconfidence of a fit
+    with many columns for its rows; and the learned curve.
 
     Parameters
     ----------
@@ -32,7 +35,8 @@ class LearnedLinkClassifier(IndexClassifier):
         With two classes, ``link_(X @ coef_.ravel() + intercept_)`` is the probability of
         ``classes_[1]``. ``link_.is_sigmoid`` tells whether the model stayed logistic.
     gain_ : float
-        How much the learned link lowered the penalised training loss, whether it was kept or not.
+        The estimated fall in summed log loss from logistic regression's, on as many new rows as
+        were fitted. It is 0 if the model stayed logistic.
     n_iter_ : int
     coef_, intercept_, coef_names_, classes_
         As in `LinearClassifier`.
@@ -65,7 +69,10 @@ class LearnedLinkClassifier(IndexClassifier):
         records.expect_sizes(gain=1, n_iter=1)
 
     def _describe(self) -> list[str | Table]:
-        outcome = f"Learning the link lowered the penalised training loss by {self.gain_:.4g}."
+        outcome = (
+            "On as many new rows, the summed log loss is estimated to be "
+            f"{self.gain_:.4g} below logistic regression's."
+        )
         if self.link_.is_sigmoid:
             outcome = "The data gave no clear reason to leave logistic regression."
         return [*super()._describe(), outcome]

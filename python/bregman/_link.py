@@ -90,21 +90,32 @@ class Link:
 
     def conjugate(self, p: ArrayLike) -> Array:
         """U*(p), which is infinite beyond the range of u."""
-        given = as_floats("p", p)
+        given = as_floats("p", p).astype(np.float64)
         low, high = self.range
         inside = core.link_conjugate(self, given.clip(low, high).ravel()).reshape(given.shape)
-        return np.where((given < low) | (given > high), np.inf, inside + 0 * given)[()]
+        outside = (given < low) | (given > high)
+        return np.select([outside, np.isnan(given)], [np.inf, np.nan], inside)[()]
 
     def loss(self, y: ArrayLike, z: ArrayLike) -> Array:
         """The matching loss of a score z for a label, or a probability, y."""
-        label, score = as_floats("y", y), as_floats("z", z)
-        loss: Array = np.maximum(self.potential(score) - label * score + self.conjugate(label), 0)
-        return loss
+        label, score = np.broadcast_arrays(as_floats("y", y).astype(np.float64), as_floats("z", z))
+        low, high = self.range
+        # U(z) - y z cancels for a high label at a high score. The mirror image has the same loss.
+        top = high if self.scale == "probability" else 0
+        mirror = type(self)(-self.knots[::-1], top - self.values[::-1], self.scale)
+        is_high, loss = label > (low + high) / 2, np.empty(label.shape)
+        loss[~is_high] = self._plain_loss(label[~is_high], score[~is_high])
+        loss[is_high] = mirror._plain_loss(high - label[is_high], -score[is_high])
+        return loss[()]
 
     def partial_losses(self, p: ArrayLike) -> tuple[Array, Array]:
         """The losses of predicting the probability p when the label is 0, and when it is 1."""
-        score = np.clip(self.inverse(p), -1e300, 1e300)
-        return self.loss(self.range[0], score), self.loss(self.range[1], score)
+        score = self.inverse(p)
+        if_zero, if_one = (self.loss(label, np.clip(score, -1e300, 1e300)) for label in self.range)
+        return (
+            np.where(score == np.inf, np.inf, if_zero)[()],
+            np.where(score == -np.inf, np.inf, if_one)[()],
+        )
 
     def approximation_bound(self, scores: ArrayLike) -> float:
         """A bound on the area between this link and any other that agrees with it at `scores`.
@@ -157,13 +168,17 @@ class Link:
     def _curve(self, z: ArrayLike) -> Array:
         scores = as_floats("z", z)
         if self.is_sigmoid:
-            return scores.astype(np.float64, copy=False)
+            return scores.astype(np.float64, copy=False)[()]
         return _interpolate(self.knots, self.values, scores, self.scale == "log_odds")
 
     def _terms(self, z: ArrayLike) -> tuple[Array, Array, Array]:
         scores = check_finite("z", as_floats("z", z))
         potential, value, slope = core.link_terms(self, scores.ravel()).reshape(3, *scores.shape)
         return potential, value, slope
+
+    def _plain_loss(self, y: Array, z: Array) -> Array:
+        loss: Array = np.maximum(self.potential(z) - y * z + self.conjugate(y), 0)
+        return loss
 
     def _identity(self) -> tuple[str, bytes, bytes]:
         return self.scale, (self.knots + 0.0).tobytes(), (self.values + 0.0).tobytes()

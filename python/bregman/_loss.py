@@ -10,7 +10,7 @@ LOSS_NAMES = ("logistic", *SURROGATES, "link")
 
 
 def resolve_loss(loss: Any) -> tuple[str, Link | None]:
-    """The loss's name, and its link. The logistic loss has none: with many classes it is softmax."""
+    """The loss's name and link. The logistic loss has none, being softmax for many classes."""
     if isinstance(loss, Link):
         return "link", loss.as_loss()
     links = {"logistic": None, "one_vs_each": SIGMOID, "quadratic": QUADRATIC}

@@ -26,7 +26,9 @@ class Model(BaseEstimator):
 
     def _store_parameters(self, arguments: dict[str, Any]) -> None:
         """Keeps a constructor's arguments unchanged, as scikit-learn requires."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
         """Validates the parameters and the data."""
@@ -41,7 +43,7 @@ class Model(BaseEstimator):
         raise NotImplementedError
 
     def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
-        """Predicts each row with the model that `owner` gives for it: for classes, probabilities."""
+        """Each row's prediction or probabilities, by the model that `owner` gives for it."""
         raise NotImplementedError
 
     def _summary(self) -> Summary:

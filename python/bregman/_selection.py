@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
 from ._checks import Array
-from ._factorize import as_column, factorize
+from ._factorize import plain
 from ._schema import Schema
 
 
@@ -21,56 +20,31 @@ class Selection:
 
     @classmethod
     def resolve(cls, schema: Schema, groups: Any, include: Any, exclude: Any, k: int) -> Self:
-        @cache
-        def names() -> dict[str, int]:
-            return {variable.name: j for j, variable in enumerate(schema.variables or ())}
+        names = {variable.name: j for j, variable in enumerate(schema.variables or ())}
 
         def position(parameter: str, entry: Any) -> int:
-            if isinstance(entry, str) and entry in names():
-                return names()[entry]
-            if (
-                isinstance(entry, Integral)
-                and not isinstance(entry, bool)
-                and 0 <= int(entry) < schema.count
-            ):
+            if isinstance(entry, str) and entry in names:
+                return names[entry]
+            if _is_index(entry) and 0 <= entry < schema.count:
                 return int(entry)
             raise ValueError(
                 f"{parameter} names {entry!r}, which is neither a column's name nor an index from "
                 f"0 to {schema.count - 1}."
             )
 
-        group_of, named = np.arange(schema.count), {}
-        members = list(groups.values()) if isinstance(groups, Mapping) else _entries(groups)
-        if any(np.ndim(member) or isinstance(member, set) for member in members) or isinstance(
-            groups, Mapping
-        ):
-            for number, member in enumerate(members):
-                for entry in _entries(member):
-                    if group_of[position("groups", entry)] >= schema.count:
-                        raise ValueError(
-                            f"groups names {entry!r} twice, but groups cannot overlap."
-                        )
-                    group_of[position("groups", entry)] = schema.count + number
-            if isinstance(groups, Mapping):
-                named = {name: _entries(member)[:1] for name, member in groups.items()}
-        elif groups is not None and members:
-            if len(members) != schema.count:
-                raise ValueError(
-                    f"groups has {len(members)} labels for {schema.count} columns. Give one label "
-                    "for each column, or a list of lists of columns."
-                )
-            group_of = factorize(as_column(members))[0]
+        group_of = np.arange(schema.count)
+        for number, (name, members) in enumerate(_members(groups, schema.count).items()):
+            for entry in members:
+                column = position("groups", entry)
+                if group_of[column] >= schema.count:
+                    raise ValueError(f"groups names {entry!r} twice, but groups cannot overlap.")
+                group_of[column] = schema.count + number
+                names.setdefault(name, column)  # any member stands for its group
         if groups is not None:
             group_of = np.unique(group_of, return_inverse=True)[1]
 
         def chosen(parameter: str, given: Any) -> dict[int, Any]:
-            found = {}
-            for entry in _entries(given):
-                is_group = isinstance(entry, str) and entry not in names() and named.get(entry)
-                found[
-                    int(group_of[position(parameter, named[entry][0] if is_group else entry)])
-                ] = entry
-            return found
+            return {int(group_of[position(parameter, entry)]): entry for entry in _entries(given)}
 
         included, excluded = chosen("include", include), chosen("exclude", exclude)
         if overlap := [included[group] for group in included if group in excluded]:
@@ -91,7 +65,34 @@ class Selection:
         return mask
 
 
+def _members(groups: Any, columns: int) -> dict[Any, list[Any]]:
+    """Each group's name or number, and its columns, from any of the forms of `groups`."""
+    if isinstance(groups, Mapping):
+        return {name: _entries(members) for name, members in groups.items()}
+    entries = _entries(groups)
+    if not entries or any(map(_is_collection, entries)):
+        return dict(enumerate(map(_entries, entries)))
+    if len(entries) != columns:
+        raise ValueError(
+            f"groups has {len(entries)} labels for {columns} columns. Give one label for each "
+            "column, or a list of lists of columns."
+        )
+    members: dict[Any, list[Any]] = {}
+    for column, label in enumerate(map(plain, entries)):
+        if label is not None:
+            members.setdefault(label, []).append(column)
+    return members
+
+
 def _entries(given: Any) -> list[Any]:
     if given is None:
         return []
-    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+    return list(given) if _is_collection(given) else [given]
+
+
+def _is_collection(given: Any) -> bool:
+    return np.iterable(given) and not isinstance(given, str)
+
+
+def _is_index(entry: Any) -> bool:
+    return isinstance(entry, Integral) and not isinstance(entry, bool)

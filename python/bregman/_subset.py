@@ -35,7 +35,8 @@ class BestSubsetClassifier(SubsetModel):
     include, exclude : list of int or str, optional
         Variables that must, or must not, be selected: indices, names or names of groups.
     groups : list of lists, dict of lists, or one label for each column, optional
-        Variables that are selected whole and counted once.
+        Variables that are selected whole and counted once. Any that is not listed, or whose label
+        is None, stands alone.
     n_best : int
         How many of the best subsets to find.
     refit : bool

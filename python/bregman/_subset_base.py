@@ -11,7 +11,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectorMixin
 
 from ._certificate import Certificate, Status, Subset, relative_gap
-from ._checks import LARGEST_COUNT, Array, check_choice, check_count, check_flag, check_number
+from ._checks import (
+    LARGEST_COUNT,
+    Array,
+    check_choice,
+    check_count,
+    check_flag,
+    check_jobs,
+    check_number,
+)
 from ._linear import FixedLinkClassifier
 from ._link import Link
 from ._loss import LOSS_NAMES, SURROGATES, check_solver, resolve_loss
@@ -95,15 +103,16 @@ class SubsetModel(SelectorMixin, FixedLinkClassifier):
             "trace": False,
         }
 
+    def _threads(self) -> int:
+        return int(effective_n_jobs(check_jobs(self.n_jobs)))
+
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
         task = super()._prepare(X, y, sample_weight)
         task.context.update({name: task.settings[name] for name in ("loss", "refit", "selection")})
         return task
 
     def _fit_task(self, task: Task, progress: Progress | None = None) -> Self:
-        task.settings.update(
-            threads=effective_n_jobs(self.n_jobs) if self.n_jobs is not None else 1, trace=True
-        )
+        task.settings.update(threads=self._threads(), trace=True)
         with search_progress(self.verbose) as show:
             super()._fit_task(task, show)
             if show:

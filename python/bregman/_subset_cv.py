@@ -7,16 +7,16 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
-from ._checks import Array, as_vector, check_count, check_flag, check_number
+from ._checks import Array, as_floats, as_vector, check_count, check_flag, check_number
 from ._labels import aligned
 from ._link import Link
 from ._native import core
+from ._progress import batch_progress
 from ._records import Record, Records, expect
 from ._schema import Schema
 from ._subset import BestSubsetClassifier
@@ -32,7 +32,8 @@ class BestSubsetClassifierCV(SubsetModel):
 
     Each fold runs the heuristic along a warm-started path, and learns its scaling and its stand-ins
     for missing values from its own training rows. The final model, on all rows, gets the proof.
-    A fold whose training rows hold only one class is left out.
+    A fold whose training rows hold only one class is left out. Ctrl-C during the folds leaves
+    the estimator as it was, since there is no k yet; during the proof, it keeps the best model.
 
     Parameters
     ----------
@@ -104,11 +105,7 @@ class_weight, verbose
         # The quickest fit of all rows finds any fault in the data, before a splitter meets it.
         self._solve_one(replace(task, settings=task.settings | {"k": 0, "C": 1.0, "prove": False}))
         splitter = check_cv(self.cv, task.y, classifier=True)
-        scores = np.array(
-            list(self._fold_scores(task, X, list(splitter.split(task.X, task.y, groups))))
-        )
-        if not len(scores) or not np.isfinite(scores).all():
-            raise ValueError("Cross-validation gave no score: a fold has too few rows or classes.")
+        scores = self._fold_scores(task, X, list(splitter.split(task.X, task.y, groups)))
 
         Cs, ks = np.array(list(product(task.settings["Cs"], task.settings["ks"]))).T
         mean = scores.mean(axis=0)
@@ -130,39 +127,49 @@ class_weight, verbose
         if isinstance(self.Cs, Integral):
             Cs = np.geomspace(1e-3, 10, check_count("Cs", self.Cs, 2))
         else:
-            Cs = np.unique(as_vector("Cs", np.atleast_1d(self.Cs)))
+            Cs = np.unique(as_vector("Cs", np.atleast_1d(as_floats("Cs", self.Cs))))
         check_count("The length of Cs", len(Cs), 1)
         return settings | {"ks": ks, "Cs": [check_number("Cs", C, 1e-30, 1e30) for C in Cs]}
 
-    def _fold_scores(self, task: Task, X: Any, splits: list[Any]) -> Iterator[list[float]]:
+    def _fold_scores(self, task: Task, X: Any, splits: list[Any]) -> Array:
+        """A row for each fold that can be fitted and scored, and a column for each C and k."""
+        scorer = self._scorer()
+        check_count("The number of splits in cv", len(splits), 1)
         everything = np.arange(len(task.y))
-        folds = Segments.of_rows(
-            [everything[train] for train, _ in splits], effective_n_jobs(self.n_jobs)
-        )
-        records = Records(*core.fit_subset_path(task, folds, task.settings | {"n_best": 1}))
+        folds = Segments.of_rows([everything[train] for train, _ in splits], self._threads())
+        with batch_progress(self.verbose, len(splits)) as show:
+            settings = task.settings | {"n_best": 1}
+            records = Records(*core.fit_subset_path(task, replace(folds, progress=show), settings))
         if records.stopped_by:
             raise records.stopped_by
-        rows = (
-            X
-            if hasattr(X, "shape") and isinstance(task.X, np.ndarray) or task.allow_missing
-            else task.X
-        )
+
+        scores, rows = [], task.X if task.context["schema"].variables is None else X
         for fold, (_, test) in enumerate(splits):
             held_out = task.take(test)
-            if fold in records.errors or (
-                task.sample_weight is not None and not held_out.sample_weight.any()
+            weights = held_out.sample_weight
+            if fold in records.errors or not (
+                len(held_out.y) if weights is None else weights.any()
             ):
                 continue
             models = self._path_models(task, records[fold])
-            if self.scoring == "neg_log_loss":
-                yield _negative_log_losses(models, held_out)
+            if scorer is None:
+                scores.append(_negative_log_losses(models, held_out))
                 continue
-            scorer = check_scoring(self, self.scoring)
             data = _safe_indexing(rows, test), task.context["classes"][held_out.y]
-            weights = (
-                {} if held_out.sample_weight is None else {"sample_weight": held_out.sample_weight}
-            )
-            yield [scorer(model, *data, **weights) for model in models]
+            extra = {} if weights is None else {"sample_weight": weights}
+            scores.append([scorer(model, *data, **extra) for model in models])
+        if not scores:
+            cause = next(iter(records.errors.values()), "No held-out row has any weight.")
+            raise ValueError(f"No fold could be fitted and scored. {cause}")
+        if not np.isfinite(scores).all():
+            raise ValueError("scoring gave NaN or infinity. A fold may hold out too few classes.")
+        return np.array(scores)
+
+    def _scorer(self) -> Any:
+        """None stands for our own log loss."""
+        if not (self.scoring is None or isinstance(self.scoring, str) or callable(self.scoring)):
+            raise ValueError(f"scoring must be one scorer or its name, not {self.scoring!r}.")
+        return None if self.scoring == "neg_log_loss" else check_scoring(self, self.scoring)
 
     def _path_models(self, task: Task, fold: Record) -> Iterator[BestSubsetClassifier]:
         counts = fold["chosen_count"].astype(np.intp)
@@ -184,7 +191,8 @@ class_weight, verbose
 
     def _check_records(self, context: Context, records: Records) -> None:
         super()._check_records(context, records)
-        check_count("k", context["k"], 0), check_number("C", context["C"], 0)
+        check_count("k", context["k"], 0)
+        check_number("C", context["C"], 0)
         shapes = {context["path"][name].shape for name in _PATH_COLUMNS}
         expect(len(shapes) == 1, "the path's columns differ in length")
 

@@ -1,0 +1,225 @@
+"""Awkward but ordinary inputs, on every estimator that takes a matrix."""
+
+import pickle
+import pickletools
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import bregman
+from references import LOSSES, classification
+
+CLASSIFIERS = {
+    "linear": bregman.LinearClassifier(),
+    "quadratic_dual": bregman.LinearClassifier("quadratic", solver="dual"),
+    "learned_link": bregman.LearnedLinkClassifier(),
+    "bregmantron": bregman.BregmanTronClassifier(max_iter=30),
+    "subset": bregman.BestSubsetClassifier(3),
+    "subset_link": bregman.BestSubsetClassifier(3, loss=LOSSES["log_odds_link"]),
+    "cutting_plane": bregman.BestSubsetClassifier(3, method="cutting_plane"),
+    "heuristic": bregman.BestSubsetClassifier(3, method="heuristic"),
+    "subset_cv": bregman.BestSubsetClassifierCV(3, cv=2),
+    "calibrated": bregman.CalibratedClassifier(cv=2),
+}
+MODELS = CLASSIFIERS | {"slisotron": bregman.SLIsotronRegressor(max_iter=30)}
+
+
+@pytest.fixture(params=MODELS)
+def model(request):
+    return clone(MODELS[request.param])
+
+
+@pytest.fixture(params=CLASSIFIERS)
+def classifier(request):
+    return clone(CLASSIFIERS[request.param])
+
+
+@pytest.fixture(params=[2, 3])
+def data(request):
+    return classification(90, 5, request.param, strength=2)
+
+
+def output(model, X):
+    return model.predict_proba(X) if is_classifier(model) else model.predict(X)
+
+
+def fitted_output(model, X, y, weights=None):
+    return output(clone(model).fit(X, y, weights), X)
+
+
+def assert_probabilities(chances):
+    assert ((chances > 0) & (chances < 1)).all()
+    assert_allclose(chances.sum(axis=1), 1)
+
+
+def test_one_column(model, data):
+    X, y = data
+    assert np.ptp(fitted_output(model, X[:, :1], y), axis=0).max() > 0
+
+
+@pytest.mark.parametrize("value", [0, 0.1, 1.7e9 + 0.1])
+def test_a_constant_column_changes_nothing(model, data, value):
+    X, y = data
+    model.fit(np.insert(X, 2, value, axis=1), y)
+    assert_allclose(
+        output(model, np.insert(X, 2, 5, axis=1)), fitted_output(model, X, y), atol=1e-4
+    )
+
+
+def test_a_column_that_is_constant_among_the_weighted_rows_changes_nothing(model, data):
+    X, y = data
+    weights = 1.0 * (np.arange(len(y)) % 9 != 8)
+    padded = np.column_stack([X, np.where(weights > 0, 0.3, 1e3 * y)])
+    assert_allclose(
+        fitted_output(model, padded, y, weights), fitted_output(model, X, y, weights), atol=1e-4
+    )
+
+
+def test_only_constant_columns_give_the_base_rate(classifier, data):
+    _, y = data
+    chances = fitted_output(classifier, np.ones((len(y), 2)), y)
+    assert_allclose(chances[0], np.bincount(y) / len(y), atol=0.05)
+
+
+def test_duplicate_columns_give_the_same_answer_every_run(model, data):
+    X, y = np.tile(data[0], 2), data[1]
+    assert_array_equal(fitted_output(model, X, y), fitted_output(model, X, y))
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(np.geomspace(1e-8, 1e8, 5), 0), (1, 1.7e9)])
+def test_units_do_not_matter(model, data, scale, offset):
+    X, y = data
+    assert_allclose(
+        fitted_output(model, X * scale + offset, y), fitted_output(model, X, y), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_separable_classes_with_a_weak_ridge(classifier, classes):
+    X, y = classification(60, 5, classes)
+    X[:, 1] += 100 * y
+    weak = {"C": 1e6, "Cs": [1e6]}
+    classifier.set_params(**{name: weak[name] for name in classifier.get_params().keys() & weak})
+    assert_probabilities(classifier.fit(X, y).predict_proba(X))
+    assert classifier.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_class_with_one_row(classifier, classes):
+    X, _ = classification(40, 5)
+    y = np.r_[np.arange(39) % (classes - 1), classes - 1]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        classifier.fit(X, y)
+    assert len(caught) <= 1
+    assert len(classifier.classes_) == classes
+    assert_probabilities(classifier.predict_proba(X))
+
+
+def test_a_far_row_gets_finite_probabilities(classifier, data):
+    X, y = data
+    far = 1000 * X.std(axis=0) * np.vstack([np.eye(5), -np.eye(5), X[:20]])
+    assert_probabilities(classifier.fit(X, y).predict_proba(far))
+
+
+def test_one_class_is_refused(classifier, data):
+    X, y = data
+    with pytest.raises(ValueError, match="one class"):
+        classifier.fit(X, 0 * y)
+    with pytest.raises(ValueError, match="one class"):
+        classifier.fit(X, y, sample_weight=y == 1)
+
+
+def test_integer_weights_are_repeated_rows(model, data):
+    X, y = data
+    counts = np.random.default_rng(0).integers(4, size=len(y))
+    repeats, half = np.arange(len(y)).repeat(counts), np.arange(len(y)) % 2 == 0
+    weighted, repeated = model, clone(model)
+    if "cv" in model.get_params():
+        for one, side in ((weighted, half), (repeated, half[repeats])):
+            sides = np.flatnonzero(side), np.flatnonzero(~side)
+            one.set_params(cv=[sides, sides[::-1]])
+    weighted.fit(X, y, counts)
+    assert_allclose(output(weighted, X), output(repeated.fit(X[repeats], y[repeats]), X), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["linear", "learned_link", "bregmantron", "subset"])
+def test_class_weights_multiply_sample_weights(name, data):
+    X, y = data
+    model, weights = CLASSIFIERS[name], np.linspace(1, 2, len(y))
+    totals = np.bincount(y, weights)
+    for class_weight, factors in (
+        ({1: 4}, 1 + 3 * (y == 1)),
+        ("balanced", totals.mean() / totals[y]),
+    ):
+        by_class = clone(model).set_params(class_weight=class_weight)
+        assert_allclose(
+            fitted_output(by_class, X, y, weights),
+            fitted_output(model, X, y, weights * factors),
+            atol=1e-6,
+        )
+
+
+def test_layout_and_precision_do_not_matter_and_inputs_stay_unchanged(model, data):
+    X, y = data[0].astype(np.float32), data[1]
+    expected = fitted_output(model, X.astype(np.float64), y)
+    for given in (X.copy(), np.asfortranarray(X, float), X[::-1].repeat(2, axis=1)[::-1, ::2]):
+        given.flags.writeable = False
+        assert_allclose(fitted_output(model, given, y), expected, atol=1e-4)
+        assert_array_equal(given, X)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+@pytest.mark.parametrize("name", ["X", "y", "sample_weight"])
+def test_values_that_are_not_finite_are_named_and_the_last_fit_is_kept(model, name, bad):
+    X, y = classification()
+    before = output(model.fit(X, y), X)
+    given = {"X": X.copy(), "y": y.astype(float), "sample_weight": np.ones(len(y))}
+    given[name].flat[17] = bad
+    with pytest.raises(ValueError, match=rf"\b{name}\b"):
+        model.fit(**given)
+    assert_array_equal(output(model, X), before)
+
+
+def test_a_negative_weight_is_named(model):
+    with pytest.raises(ValueError, match="sample_weight"):
+        model.fit(*classification(80), np.r_[np.ones(79), -1])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model, X, y: make_pipeline(StandardScaler(), model),
+        lambda model, X, y: GridSearchCV(model, {}, scoring="roc_auc", cv=2, error_score="raise"),
+        lambda model, X, y: CalibratedClassifierCV(model, cv=2),
+        lambda model, X, y: CalibratedClassifierCV(FrozenEstimator(model.fit(X, y)), cv=2),
+    ],
+    ids=["pipeline", "search", "calibrated", "frozen"],
+)
+def test_wrappers_keep_the_ranking(classifier, wrap):
+    X, y = classification(120, 4, strength=3)
+    labels = np.array(["yes", "no"])[y]
+    wrapped = wrap(classifier, X, labels).fit(X, labels)
+    assert roc_auc_score(labels == "yes", wrapped.predict_proba(X)[:, 1]) > 0.85
+    assert getattr(wrapped, "best_score_", 1) > 0.8
+
+
+@pytest.mark.parametrize(
+    "estimator", [*MODELS.values(), bregman.IsotonicRegression(), bregman.Calibrator()], ids=repr
+)
+def test_a_pickle_holds_only_arrays_and_python_values(estimator):
+    X, y = classification()
+    X = X if estimator in MODELS.values() else X[:, 0]
+    model = clone(estimator).fit(X, y)
+    pickled = pickle.dumps(model)
+    texts = {text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)}
+    assert not [text for text in texts if text.startswith(("bregman._core", "highspy", "pybind"))]
+    assert_array_equal(output(pickle.loads(pickled), X), output(model, X))
