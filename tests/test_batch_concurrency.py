@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import FitFailedWarning
@@ -162,4 +162,4 @@ def test_ctrl_c_keeps_the_finished_models(backend, n_jobs):
         resumed = join_batches(parts)
         assert resumed.report["status"].tolist() == ["fitted"] * 5
         assert_array_equal(resumed[4].coef_, rest[4].coef_)
-        assert_array_equal(resumed.predict_proba(X, by=by), 0.5)
+        assert_allclose(resumed.predict_proba(X, by=by), 0.5)

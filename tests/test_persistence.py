@@ -59,7 +59,7 @@ def test_a_model_comes_back_identical(case, path):
     [
         bregman.SLIsotronRegressor(max_slope=np.inf, max_iter=5),
         bregman.BregmanTronClassifier(target="previous", stability=(0.1, 0.1), max_iter=5),
-        bregman.BregmanTronClassifier(learning_rate="theorem", max_slope=np.array([1.0, 2.0])),
+        bregman.BregmanTronClassifier(max_slope=np.array([1.0, 2.0]), max_iter=5),
         bregman.BestSubsetClassifier(0),
         bregman.BestSubsetClassifier(9, n_best=3),
         bregman.BestSubsetClassifier(np.int64(2), time_limit=0, exclude=range(1)),

@@ -143,9 +143,9 @@ def test_null_gives_null_where_python_refuses_it(case, run):
 
 
 def test_nan_in_duckdb_is_a_missing_number():
-    model, X = fitted("subset-table-2")
+    model, _ = fitted("subset-table-2")
     rows = pa.table({"home": ["own"], "income": [np.nan]})
-    (found,) = duckdb.from_arrow(rows).select(to_sql(model)).fetchone()
+    [(found,)] = duckdb.from_arrow(rows).select(to_sql(model)).fetchall()
     assert found == pytest.approx(model.predict_proba(rows)[0, 1], abs=1e-9)
 
 

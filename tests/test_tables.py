@@ -61,6 +61,16 @@ def test_a_table_of_numbers_equals_its_array(model):
     assert_allclose(output(clone(model).fit(frame, y), frame), expected, atol=1e-9)
 
 
+def test_a_table_of_numbers_is_matched_by_name_too():
+    X, y = numbers()
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    model = bregman.LinearClassifier().fit(frame, y)
+    assert_allclose(model.predict_proba(frame[list("badc")]), model.predict_proba(frame))
+    with pytest.warns(UserWarning, match="'a'"):
+        found = model.predict_proba(frame.assign(a=np.nan))
+    assert_allclose(found, model.predict_proba(frame.assign(a=frame["a"].mean())))
+
+
 TEXT = ["b", "a", None, "c", "a", "b", "c", None] * 5
 TEXT_COLUMNS = {
     "object": lambda: pd.DataFrame({"x": pd.Series(TEXT, dtype=object)}),

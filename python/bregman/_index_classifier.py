@@ -158,6 +158,8 @@ class IndexClassifier(ClassifierMixin, IndexModel):
             return
         rises = records.expect_curves(scores if self._coupling(context) == "one_vs_rest" else 1, 2)
         expect(rises > 0 if self._scale == "log_odds" else rises >= 0, "a link falls")
+        if self._scale == "probability":
+            expect(np.abs(records.values("values") - 0.5) <= 0.5, "a link leaves 0 to 1")
 
     def _score_names(self) -> list[str]:
         return ["coefficient"] if len(self.classes_) == 2 else list(map(str, self.classes_))

@@ -36,8 +36,8 @@ class Records:
         return self.fields[name][1]
 
     def fitted(self) -> Array:
-        sizes = sum((np.diff(offsets) for _, offsets in self.fields.values()), np.zeros(self.count))
-        return sizes > 0
+        ends = sum((offsets for _, offsets in self.fields.values()), np.zeros(self.count + 1, int))
+        return ends[1:] > ends[:-1]
 
     def sizes(self, name: str) -> Array:
         """The length of each fitted model's share."""

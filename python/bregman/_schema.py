@@ -51,6 +51,17 @@ def as_matrix(X: Any) -> Any:
     return X
 
 
+def _plain_numbers(frame: Frame) -> Array | None:
+    """A pandas table of finite numbers alone. One call converts it, often without a copy."""
+    native = frame.to_native()
+    if not frame.implementation.is_pandas() or not all(
+        isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(native.dtypes)
+    ):
+        return None
+    matrix: Array = native.to_numpy(np.float64)
+    return matrix if np.isfinite(matrix).all() else None
+
+
 @dataclass(frozen=True)
 class Schema:
     """The variables that a model was fitted on. Arrays have only a count."""
@@ -78,6 +89,8 @@ class Schema:
             return cls(matrix.shape[1]), matrix
         if 0 in frame.shape:
             raise ValueError(f"X has shape {frame.shape}, but a row and a column are required.")
+        if (matrix := _plain_numbers(frame)) is not None:
+            return cls(matrix.shape[1], tuple(Variable(str(n)) for n in frame.columns)), matrix
         variables, cells = zip(*map(describe, frame.iter_columns()), strict=True)
         schema = cls(len(variables), variables)
         return schema, schema._assemble(dict(enumerate(cells)), len(frame), None)
@@ -112,6 +125,12 @@ class Schema:
         mask[self.starts[:-1][[variable.kind != "category" for variable in self.variables]]] = True
         return mask
 
+    @cached_property
+    def _plain_names(self) -> list[str] | None:
+        """The variables' names, if their values need no encoding."""
+        plain = self.width == self.count and self.is_value.all()
+        return [variable.name for variable in self.columns] if plain else None
+
     def column_names(self) -> list[str]:
         return [name for variable in self.columns for name in variable.column_names()]
 
@@ -123,8 +142,14 @@ class Schema:
         frame = as_frame(X) if self.variables else None
         if frame is None:
             return self._by_position(X, model)
+        if not len(frame):
+            raise ValueError("X is empty, but a row is required.")
+        positions = np.flatnonzero(needed())
+        as_fitted = 2 * len(positions) > self.count and frame.columns == self._plain_names
+        if as_fitted and (matrix := _plain_numbers(frame)) is not None:
+            return matrix
         cells = {}
-        for position, series in self.find(frame, np.flatnonzero(needed())).items():
+        for position, series in self.find(frame, positions).items():
             variable = self.columns[position]
             cells[position] = read = read_cells(series, as_category=variable.kind == "category")
             if variable.kind != "category" and read.levels is not None:

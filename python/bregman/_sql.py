@@ -186,8 +186,9 @@ def _log_weights(steps: Steps, model: IndexClassifier, scores: list[str]) -> lis
 
 def _softmax(log_weights: list[str], chosen: int) -> str:
     names = [number(0), *log_weights] if len(log_weights) == 1 else log_weights
-    others = [_exp(f"({name} - {names[chosen]})") for c, name in enumerate(names) if c != chosen]
-    return f"1 / {total([number(1), *others])}"
+    terms = [_exp(f"({name} - {names[chosen]})") for name in names]
+    terms[chosen] = number(1)
+    return f"1 / {total(terms)}"
 
 
 def _asinh(x: str) -> str:
@@ -217,7 +218,9 @@ def _calibrated_log_weights(
     if len(log_weights) == 1:
         return _calibrate(steps, model.calibrators_, log_weights)
     names = steps.let(log_weights)
-    chances = [_softmax(names, c) for c in range(len(names))]
+    # A calibrator magnifies differences near 0 and 1, so these keep the core's exact limits.
+    exact = steps.let([_softmax(names, c) for c in range(len(names))])
+    chances = [clamp(p, np.exp(-_LARGEST_LOG_ODDS), np.nextafter(1, 0)) for p in exact]
     return list(map(_log_sigmoid, steps.let(_calibrate(steps, model.calibrators_, chances))))
 
 

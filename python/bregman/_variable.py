@@ -81,12 +81,14 @@ class Cells:
 
 
 def read_cells(series: nw.Series[Any], as_category: bool = False) -> Cells:
+    native = series.to_native()
+    stored = getattr(native, "dtype", None)
+    if not as_category and isinstance(stored, np.dtype) and stored.kind in "fiub":
+        # The commonest column, one of NumPy's inside pandas, skips the costlier questions below.
+        return Cells(native.to_numpy(np.float64), boolean=stored.kind == "b")
     dtype = series.dtype
     if not as_category and (dtype.is_numeric() or dtype == nw.Boolean):
-        exact = dtype.is_float() or dtype.is_integer()
-        values = (
-            series if exact and not series.null_count() else series.cast(nw.Float64)
-        ).to_numpy()
+        values = series.cast(nw.Float64).to_numpy()
         return Cells(np.asarray(values, dtype=np.float64), boolean=dtype == nw.Boolean)
     if dtype.is_temporal() or dtype.is_nested():
         raise ValueError(
@@ -113,7 +115,7 @@ def read_cells(series: nw.Series[Any], as_category: bool = False) -> Cells:
 
 def describe(series: nw.Series[Any]) -> tuple[Variable, Cells]:
     """Reads a training column. A categorical dtype is taken at its word; plain text is examined."""
-    name, declared = str(series.name), series.dtype in (nw.Categorical, nw.Enum)
+    name, declared = str(series.name), isinstance(series.dtype, nw.Categorical | nw.Enum)
     cells = read_cells(series, as_category=declared)
     if cells.levels is None:
         missing = bool(np.isnan(cells.values).any())
