@@ -29,7 +29,7 @@ class Case:
     build: Callable[[], Data]
     metric: Metric
     contenders: list[Contender]  # bregman comes first
-    threads: int = 1
+    blas_threads: int = 1
     bytes_moved: int | None = None  # for a large single pass: the input plus the output
     in_process: bool = True  # memory is not measured for work done in other processes
 

@@ -27,7 +27,7 @@ class Size:
 
 SIZES = {
     size.name: size
-    for size in (Size("toy", 0, 10, 120), Size("quick", 0.25, 2, 6), Size("full", 0.7, 4, 15))
+    for size in (Size("toy", 0, 10, 120), Size("quick", 0.25, 2, 6), Size("full", 0.6, 4, 10))
 }
 
 

@@ -10,7 +10,7 @@ from .worker import Measurement
 class Outcome:
     name: str
     metric: str
-    threads: int
+    blas_threads: int
     bytes_moved: int | None
     measurements: list[Measurement]  # bregman comes first
     fastest_peer: str | None = None
@@ -22,7 +22,7 @@ class Outcome:
 
 
 def compare(case: Case, measurements: list[Measurement]) -> Outcome:
-    outcome = Outcome(case.name, case.metric.name, case.threads, case.bytes_moved, measurements)
+    outcome = Outcome(case.name, case.metric.name, case.blas_threads, case.bytes_moved, measurements)
     own, *others = measurements
     if own.quality is None:
         return outcome

@@ -68,8 +68,8 @@ class Worker:
         with suppress(EOFError, KeyboardInterrupt):
             pipe.recv()
             try:
-                if case.threads > 1:
-                    threadpool_limits(case.threads)
+                if case.blas_threads > 1:
+                    threadpool_limits(case.blas_threads)
                 signal.alarm(_UNTIMED_LIMIT)
                 call = contender.prepare(data)
                 self._first_turn(call, case, data)

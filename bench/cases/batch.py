@@ -93,6 +93,5 @@ def cases(size: Size) -> Iterator[Case]:
                 build,
                 metric,
                 [our_batch(estimator, threads), *loops],
-                threads,
                 in_process=threads == 1,
             )

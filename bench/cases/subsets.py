@@ -71,7 +71,7 @@ def cases(size: Size) -> Iterator[Case]:
     ):
         build = partial(classification, rows, columns, classes)
         yield heuristic(f"subset/heuristic/{rows}x{columns}-{classes}classes", build, k)
-    rows, columns, density = size.pick((200, 20, 0.2), (5000, 1000, 0.01), (20_000, 5000, 0.004))
+    rows, columns, density = size.pick((200, 20, 0.2), (5000, 1000, 0.01), (10_000, 4000, 0.005))
     build = partial(sparse_binary, rows, columns, density)
     yield heuristic(f"subset/heuristic/sparse-{rows}x{columns}", build, 5, dense=False)
 
