@@ -3,6 +3,7 @@
 import warnings
 from functools import cache
 
+import highspy
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
@@ -240,6 +241,14 @@ def test_bound_holds_when_inner_fits_are_cut_short(classes, C, loss, solver, ste
     assert [warning.category for warning in caught] == [ConvergenceWarning] * unproved
 
 
+@cache
+def hard(loss):
+    """Too many subsets to enumerate here, so bounds are held against the best that is known."""
+    problem = Problem(*classification(50, 16, 3, seed=9, strength=0.3), loss, C=100.0)
+    support = np.flatnonzero(fit(problem, k=4).support_).tolist()
+    return problem, [(problem.optimum(support), support)]
+
+
 @pytest.mark.parametrize("method", EXACT_METHODS)
 @pytest.mark.parametrize(
     ("limit", "status"),
@@ -251,13 +260,13 @@ def test_bound_holds_when_inner_fits_are_cut_short(classes, C, loss, solver, ste
 )
 @pytest.mark.parametrize("loss", ["logistic", "quadratic"])
 def test_a_limit_gives_a_model_a_valid_bound_and_one_warning(loss, limit, status, method):
-    problem, ranking = enumerated(noise, 3, loss, C=100.0)
+    problem, ranking = hard(loss)
     with pytest.warns(ConvergenceWarning, match=status) as caught:
-        model = fit(problem, method=method, **limit)
+        model = fit(problem, k=4, method=method, **limit)
     assert [warning.filename for warning in caught] == [__file__]
     assert model.certificate_.status == status
     assert model.certificate_.nodes <= limit.get("max_nodes", 0)
-    assert model.support_.sum() <= 3
+    assert model.support_.sum() <= 4
     assert "Not proved" in model.certificate_.explain()
     assert_honest(model, problem, ranking)
 
@@ -265,13 +274,22 @@ def test_a_limit_gives_a_model_a_valid_bound_and_one_warning(loss, limit, status
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("method", EXACT_METHODS)
 def test_bound_rises_with_the_work_allowed(method):
-    problem, ranking = enumerated(noise, 3, C=100.0)
-    models = [fit(problem, method=method, max_nodes=nodes) for nodes in (0, 2, 4, 8, 1000)]
+    problem, ranking = hard("logistic")
+    limits = [0, 1, 2] if method == "cutting_plane" else [0, 10, 100, 1000]
+    models = [fit(problem, k=4, method=method, max_nodes=nodes) for nodes in limits]
     for model in models:
         assert_honest(model, problem, ranking)
     bounds = [model.certificate_.lower_bound for model in models]
     assert bounds == sorted(bounds)
     assert bounds[0] < bounds[-2] <= bounds[-1]
+
+
+def test_cutting_planes_claim_nothing_when_the_master_problem_fails(monkeypatch):
+    monkeypatch.setattr(highspy.Highs, "run", lambda self: None)
+    problem, ranking = enumerated(ordinary, 2)
+    with pytest.warns(ConvergenceWarning):
+        model = fit(problem, method="cutting_plane", n_best=5)
+    assert_honest(model, problem, ranking)
 
 
 @pytest.mark.threads
