@@ -348,6 +348,8 @@ def test_batches_that_cannot_be_joined():
         (batch, "one or more"),
         ([batch, batch], "key 10 is in two"),
         ([batch, other], "equal parameters"),
+        ([batch, fit_batch(LINEAR, X, y.astype(str), by=-BY)], "text"),
+        ([fit_batch(CURVES["calibrator"], X[:, 0], y + i, by=BY + i) for i in (0, 1)], "pos_label"),
     ]:
         with pytest.raises(ValueError, match=message):
             join_batches(batches)

@@ -9,7 +9,17 @@ import pytest
 
 pytestmark = pytest.mark.process
 EXAMPLES = Path(__file__).parents[1] / "examples"
-EXTRAS = ["dask", "distributed", "matplotlib", "pandas", "polars", "pyarrow"]
+WITHOUT_EXTRAS = """
+import runpy, sys
+
+class Missing:
+    def find_spec(name, path, target=None):
+        if name in ("dask", "distributed", "matplotlib", "pandas", "polars", "pyarrow"):
+            raise ModuleNotFoundError(name)
+
+sys.meta_path.insert(0, Missing)
+runpy.run_path(sys.argv[1])
+"""
 
 
 def run(folder, *arguments):
@@ -31,11 +41,7 @@ def test_every_example_has_a_test():
 
 
 def test_quickstart(tmp_path):
-    without_extras = (
-        f"import runpy, sys; sys.modules.update(dict.fromkeys({EXTRAS})); "
-        "runpy.run_path(sys.argv[1], run_name='__main__')"
-    )
-    shown = run(tmp_path, "-c", without_extras, EXAMPLES / "quickstart.py")
+    shown = run(tmp_path, "-c", WITHOUT_EXTRAS, EXAMPLES / "quickstart.py")
     assert "BregmanTron learned this link" in shown
     assert "Status: optimal" in shown
 

@@ -221,6 +221,7 @@ def test_a_truncated_file_is_refused(path):
     ("old", "new", "message"),
     [
         ('"version":1', '"version":2', "version 2.*newer release"),
+        ('"version":1', '"version":"1"', "not a format version"),
         ('"format":"bregman"', '"format":"other"', "not a model saved by bregman"),
         ('"coef":[', '"coef":[1.0,', "edited"),
         ('"rent"', '"lease"', "edited"),

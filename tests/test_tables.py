@@ -203,6 +203,13 @@ def test_codes_still_match_when_a_reader_makes_numbers_of_them(read_as):
     assert_array_equal(found, model.predict_proba(X[:2]))
 
 
+@every_library
+def test_integers_too_large_for_a_float_are_rounded(convert):
+    X = pd.DataFrame({"x": pd.array([2**60 + 1, 2**61, None, 5] * 5)})
+    model = bregman.LinearClassifier().fit(convert(X), [0, 1, 1, 0] * 5)
+    assert_array_equal(model.coef_, clone(model).fit(X.astype(float), [0, 1, 1, 0] * 5).coef_)
+
+
 def test_binned_numbers_are_categories():
     X, y = table()
     binned = pd.DataFrame(
@@ -225,6 +232,8 @@ UNUSABLE = {
     "date": ([datetime.date(2020, 1, 1 + i % 9) for i in ROWS], "dates"),
     "iso_text": (DAYS.strftime("%Y-%m-%d"), "dates"),
     "local_text": (DAYS.strftime("%d/%m/%Y %H:%M"), "dates"),
+    "worded_text": (DAYS.strftime("%b %d, %Y"), "dates"),
+    "months": (DAYS.strftime("%b-20%d"), "dates"),
     "lists": ([[i] for i in ROWS], "lists|single values"),
 }
 

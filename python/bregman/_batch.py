@@ -224,6 +224,7 @@ def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> 
         raise ValueError("Only batches of one estimator, with equal parameters, can be joined.")
     keys = [key for batch in given for key in batch._keys]
     parts = [part for batch in given for part in batch._parts]
+    _check_labels_agree([part.context for part in parts])
     dropped = _superseded(keys, np.concatenate([part.records.unreached() for part in parts]))
     masks = np.split(dropped, np.cumsum([part.records.count for part in parts])[:-1])
 
@@ -241,6 +242,14 @@ def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> 
     )
     joined._check_fallback()
     return joined
+
+
+def _check_labels_agree(contexts: list[Context]) -> None:
+    events = {context.get("pos_label") for context in contexts}
+    if len(events) > 1:
+        raise ValueError(f"The batches calibrate different labels, {events}. Set pos_label.")
+    if len({isinstance(c["classes"][0], str) for c in contexts if "classes" in c}) > 1:
+        raise ValueError("Some batches have classes that are text, and others do not.")
 
 
 def _superseded(keys: list[Hashable], unreached: Array) -> Array:

@@ -44,7 +44,7 @@ def plain(value: Any) -> Any:
     return value if value is not None and (value == value) is True else None
 
 
-def factorize(values: Any) -> tuple[Array, list[Hashable]]:
+def factorize(values: Any) -> tuple[Array, list[Any]]:
     """Each row's code, and the distinct values: sorted if they can be, then None for missing."""
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series) and series.dtype in (nw.String, nw.Categorical, nw.Enum):
@@ -58,10 +58,11 @@ def factorize(values: Any) -> tuple[Array, list[Hashable]]:
 
 
 def factorize_typed(column: Array) -> tuple[Array, Array]:
-    if column.dtype.kind in "iub" and len(column) and int(column.max()) < 2**62:
-        low = int(column.min())
-        if int(column.max()) - low <= len(column):  # small integers need no sort
-            shifted = column.astype(np.int64, copy=False) - low
+    if column.dtype.kind in "iub" and len(column):
+        low, high = int(column.min()), int(column.max())
+        if high - low <= len(column) and high < 2**62:  # close integers need no sort
+            shifted = column.astype(np.int64, copy=False)
+            shifted = shifted - low if low else shifted
             present = np.bincount(shifted) > 0
             codes = shifted if present.all() else (np.cumsum(present) - 1)[shifted]
             return codes, (np.flatnonzero(present) + low).astype(column.dtype)

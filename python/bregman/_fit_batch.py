@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from ._batch import Batch, Part
-from ._checks import check_choice
+from ._checks import check_choice, check_jobs
 from ._keys import encode_keys, grouped_order, split_keys
 from ._model import Model
 from ._progress import batch_progress
@@ -57,17 +56,20 @@ def fit_batch(
         Whether to show a progress bar.
     """
     if not isinstance(estimator, Model) or not estimator._fits_in_batches:
-        raise ValueError(f"fit_batch cannot fit {type(estimator).__name__}. See its documentation.")
+        raise ValueError(
+            f"fit_batch cannot fit {estimator!r}. It takes one of bregman's own estimators "
+            "that does no cross-validation."
+        )
     check_choice("fallback", fallback, None, "pooled")
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    n_jobs = check_jobs(n_jobs)
     estimator = estimator._blank_copy()
     X, by = split_keys(X, by)
     task = estimator._prepare(X, y, sample_weight)
     codes, keys = encode_keys("by", by, len(task.y))
-    row_counts = np.bincount(codes)
-    offsets = np.r_[0, np.cumsum(row_counts)]
-    rows = None if np.all(codes[1:] >= codes[:-1]) else grouped_order(codes, len(keys))
+    if np.all(codes[1:] >= codes[:-1]):
+        rows, offsets = None, np.searchsorted(codes, np.arange(len(keys) + 1))
+    else:
+        rows, offsets = grouped_order(codes, len(keys)), np.r_[0, np.cumsum(np.bincount(codes))]
     del codes
 
     backend, default_jobs = get_active_backend(prefer="threads")
@@ -78,7 +80,7 @@ def fit_batch(
         else:
             records = _solve_in_chunks(estimator, task, Segments(offsets, rows), n_jobs, progress)
         stopped_by, records.stopped_by = records.stopped_by, None
-        batch = Batch(estimator, keys, row_counts, [Part(task.context, records)])
+        batch = Batch(estimator, keys, np.diff(offsets), [Part(task.context, records)])
         if progress:
             progress(len(batch) + len(records.errors), np.nan, np.nan)
 
@@ -113,6 +115,7 @@ def _solve_in_chunks(
         return delayed(partial(estimator._solve, chunk, Segments(offsets - offsets[0])))()
 
     parts: list[Records] = []
+    stopped_by = None
     streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
     parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if streaming else "list")
     try:
@@ -124,8 +127,6 @@ def _solve_in_chunks(
                 progress(int(bounds[len(parts)]), np.nan, np.nan)
     except KeyboardInterrupt as interrupt:
         stopped_by = interrupt
-    else:
-        stopped_by = None
     return Records.join([*parts, Records(count - int(bounds[len(parts)]), {}, {}, stopped_by)])
 
 

@@ -80,8 +80,8 @@ class IndexModel(Model):
     def _scores(self, matrix: Any) -> Array:
         """One column for each row of coef_."""
         coef = self.coef_.reshape(-1, matrix.shape[1])
-        # BLAS wins on large blocks, but NumPy would first copy a float32 matrix to float64.
-        if isinstance(matrix, np.ndarray) and matrix.dtype == np.float64 and matrix.size > 2048:
+        # BLAS and SciPy win on large blocks, but would first copy a float32 matrix to float64.
+        if matrix.dtype == np.float64 and matrix.size > 2048:
             with np.errstate(invalid="ignore", over="ignore"):
                 scores = matrix @ coef.T
                 scores += self.intercept_

@@ -78,15 +78,17 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         document = json.loads(written)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is truncated, or is not a saved model: {error}") from error
+        raise ValueError(f"{path} is truncated, edited or not a saved model: {error}") from error
     if not isinstance(document, dict) or document.get("format") != "bregman":
         raise ValueError(f"{path} is not a model saved by bregman.")
-    if repr(document.get("version")) != repr(FORMAT_VERSION):
+    version = document.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise ValueError(
-            f"{path} has format version {document.get('version')!r}, but this release reads only "
-            f"version {FORMAT_VERSION}. A newer file needs a newer release of bregman."
+            f"{path} has format version {version}, but this release reads only version "
+            f"{FORMAT_VERSION}. It needs a newer release of bregman."
         )
     try:
+        expect(version == FORMAT_VERSION, f"{version!r} is not a format version")
         content = document["content"]
         expect(_digest(_canonical(content)) == document["sha256"], "it was edited after saving")
         return decode(content) if content["type"] == "Link" else _read(content)
@@ -177,7 +179,8 @@ def _write(model: Any) -> dict[str, Any]:
     model._require_fitted()
     as_loaded = model._blank_copy()._adopt(model._context, model._record)
     for name in ("coef_", "intercept_", "link_", "classes_"):
-        if not np.array_equal(*(np.ravel(getattr(m, name, 0)) for m in (model, as_loaded))):
+        now, fitted = (np.ravel(getattr(each, name, 0)) for each in (model, as_loaded))
+        if not np.array_equal(now, fitted):
             raise ValueError(f"{name} was replaced after fitting, and that change would be lost.")
     record = {name: encode(values.tolist()) for name, values in model._record.items()}
     return data | {"context": _write_context(model._context), "record": record}

@@ -37,7 +37,7 @@ class Records:
 
     def fitted(self) -> Array:
         ends = sum((offsets for _, offsets in self.fields.values()), np.zeros(self.count + 1, int))
-        return ends[1:] > ends[:-1]
+        return np.asarray(ends[1:] > ends[:-1])
 
     def sizes(self, name: str) -> Array:
         """The length of each fitted model's share."""
@@ -58,7 +58,8 @@ class Records:
 
     @classmethod
     def join(cls, parts: Sequence["Records"]) -> Self:
-        fields, errors, start = {}, {}, 0
+        errors: dict[int, str] = {}
+        fields, start = {}, 0
         for name in dict.fromkeys(name for part in parts for name in part.fields):
             shares = [
                 part.fields.get(name, (np.empty(0), np.zeros(part.count + 1, np.int64)))

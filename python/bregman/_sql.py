@@ -197,7 +197,7 @@ def _asinh(x: str) -> str:
 
 def _calibrate(steps: Steps, calibrators: list[Calibrator], scores: list[str]) -> list[str]:
     """Calibrated log-odds. This is the SQL form of the core's ScoreScale."""
-    arguments = []
+    arguments: list[str] = []
     for calibrator, score in zip(calibrators, steps.let(scores), strict=True):
         is_probability, first, second = calibrator._record["scale"]
         inside = f"({clamp(score, 0, 1)})"

@@ -14,8 +14,12 @@ from ._checks import Array
 from ._factorize import factorize
 
 _NUMBER = re.compile(r"\s*[-+−(]?[$€£]?\s?[.,]?\d[\d.,' \xa0]*(e[-+]?\d+)?\s?[%$€£)]?\s*", re.I)  # noqa: RUF001
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
-    r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](\d\d?|[a-z]{3,9})[-/. ]\d\d(\d\d)?)([ T].*)?", re.I
+    r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d-(0[1-9]|1[0-2])"  # 2024-01-31, 2024-01
+    rf"|\d\d?[-/. ](\d\d?|{_MONTH})[-/. ]\d\d(\d\d)?"  # 31/01/24, 31 Jan 2024
+    rf"|{_MONTH}[- ](\d\d?,? )?(19|20)\d\d)([ T].*)?",  # Jan 31, 2024 or Jan-2024
+    re.IGNORECASE,
 )
 _PLACEHOLDERS = {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "missing"}
 _FEW_LEVELS = 20
@@ -88,7 +92,8 @@ def read_cells(series: nw.Series[Any], as_category: bool = False) -> Cells:
         return Cells(native.to_numpy(np.float64), boolean=stored.kind == "b")
     dtype = series.dtype
     if not as_category and (dtype.is_numeric() or dtype == nw.Boolean):
-        values = series.cast(nw.Float64).to_numpy()
+        direct = dtype.is_float() or dtype.is_integer()  # Arrow refuses to round a huge integer
+        values = (series if direct else series.cast(nw.Float64)).to_numpy()
         return Cells(np.asarray(values, dtype=np.float64), boolean=dtype == nw.Boolean)
     if dtype.is_temporal() or dtype.is_nested():
         raise ValueError(
@@ -113,7 +118,7 @@ def read_cells(series: nw.Series[Any], as_category: bool = False) -> Cells:
     )
 
 
-def describe(series: nw.Series[Any]) -> tuple[Variable, Cells]:
+def describe(series: Any) -> tuple[Variable, Cells]:
     """Reads a training column. A categorical dtype is taken at its word; plain text is examined."""
     name, declared = str(series.name), isinstance(series.dtype, nw.Categorical | nw.Enum)
     cells = read_cells(series, as_category=declared)
