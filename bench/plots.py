@@ -11,11 +11,7 @@ _LEAST_BYTES = 1e6  # smaller growth is mostly the allocator's own
 
 
 def plot_ratios(outcomes: list[Outcome], path: Path) -> None:
-    ratios = {
-        outcome.name + " (worse quality)" * (outcome.quality == "worse"): outcome.ratio
-        for outcome in outcomes
-        if outcome.ratio is not None
-    }
+    ratios = {_label(outcome): outcome.ratio for outcome in outcomes if outcome.ratio is not None}
     _bars(ratios, "the fastest peer's time over bregman's", path)
 
 
@@ -27,6 +23,11 @@ def plot_memory(outcomes: list[Outcome], path: Path) -> None:
         if own is not None and other is not None and max(own, other) > _LEAST_BYTES:
             ratios[outcome.name] = max(other, _LEAST_BYTES) / max(own, _LEAST_BYTES)
     _bars(ratios, "the fastest peer's peak memory over bregman's, each at least 1 MB", path)
+
+
+def _label(outcome: Outcome) -> str:
+    worse, bound = outcome.quality == "worse", outcome.ratio_is_lower_bound
+    return outcome.name + " (worse quality)" * worse + " (at least)" * bound
 
 
 def _bars(ratios: dict[str, float], label: str, path: Path) -> None:

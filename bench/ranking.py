@@ -22,7 +22,9 @@ class Outcome:
 
 
 def compare(case: Case, measurements: list[Measurement]) -> Outcome:
-    outcome = Outcome(case.name, case.metric.name, case.blas_threads, case.bytes_moved, measurements)
+    outcome = Outcome(
+        case.name, case.metric.name, case.blas_threads, case.bytes_moved, measurements
+    )
     own, *others = measurements
     if own.quality is None:
         return outcome

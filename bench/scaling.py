@@ -63,7 +63,7 @@ def studies(size: Size) -> Iterator[Study]:
     case = _alone(partial(classification, rows, columns), heuristic)
     yield Study("wide/heuristic", {f"{rows}x{columns}": case}, partial(_share, 8 * rows * columns))
 
-    name, k, C = size.pick(("iris", 2, 1.0), ("digits", 5, 0.01), ("digits", 4, 0.1))
+    name, k, C = size.pick(("iris", 2, 1.0), ("digits", 3, 0.1), ("digits", 5, 0.01))
     runs = {f"{name}, k={k}, C={C:g}, n_jobs={n}": _search(name, k, C, 60, n) for n in (1, 2)}
     yield Study("search/threads", runs, _speedup)
 

@@ -52,8 +52,8 @@ def cases(size: Size) -> Iterator[Case]:
         ],
         [
             (tree, "breast_cancer", 10, 1.0, 1),
-            (tree, "digits", 5, 0.01, 1),
-            (tree, "digits", 5, 0.01, 2),
+            (tree, "digits", 4, 0.01, 1),
+            (tree, "digits", 4, 0.01, 2),
             (planes, "breast_cancer", 5, 0.01, 1),
         ],
     ):
