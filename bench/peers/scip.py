@@ -12,7 +12,6 @@ from sklearn.exceptions import ConvergenceWarning
 from ..data import Array, Data
 from ..logistic import refit
 
-
 Point = tuple[float, ...]  # how much of each column is selected
 
 
