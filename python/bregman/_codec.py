@@ -48,7 +48,9 @@ def encode(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else {"type": "float", "text": repr(value)}
     if isinstance(value, list | range):
-        return list(value) if set(map(type, value)) <= {int, str} else list(map(encode, value))
+        kinds = set(map(type, value))
+        simple = kinds <= {int, str} or (kinds == {float} and math.isfinite(sum(value)))
+        return list(value if simple else map(encode, value))
     if isinstance(value, set | frozenset):
         return encode(sorted(value, key=repr))
     if isinstance(value, np.ndarray) and value.dtype.kind == "T":

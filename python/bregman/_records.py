@@ -50,7 +50,7 @@ class Records:
 
     def curve_offsets(self) -> Array:
         """Where each curve starts among the knots. A model may have several curves."""
-        return np.r_[0, np.cumsum(self.values("knot_counts"), dtype=np.int64)]
+        return np.append(0, np.cumsum(self.values("knot_counts"), dtype=np.int64))
 
     @classmethod
     def of(cls, record: Record) -> Self:

@@ -74,7 +74,7 @@ def to_sql(
     assert isinstance(model, IsotonicRegression)
     x, knots = _as_double(inputs[0]), model._record["knots"]
     outside = [(f"{x} < {number(knots[0])} OR {x} > {number(knots[-1])}", "NULL")]
-    branches = [(f"NOT {is_finite(x)}", "NULL"), *outside * (model.out_of_bounds != "clip")]
+    branches = [(f"NOT {is_finite(x)}", "NULL"), *outside * (model._out_of_bounds() != "clip")]
     return f"({case(branches, curve(x, knots, model._record['values'], False))})"
 
 
