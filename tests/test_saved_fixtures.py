@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from zoo import output
 
 import bregman
+from zoo import output
 
 FOLDER = Path(__file__).parent / "fixtures" / "format1"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.json") if path.stem != "expected")
