@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import isotonic
@@ -74,6 +75,14 @@ def test_pandas_output():
     model = IsotonicRegression().set_output(transform="pandas").fit(pd.DataFrame({"x": x}), y)
     assert isinstance(model.transform(x), pd.DataFrame)
     assert isinstance(model.predict(x), np.ndarray)
+
+
+@pytest.mark.parametrize("column", [list, pd.Series, pl.Series])
+def test_any_kind_of_column(column):
+    model = IsotonicRegression().fit(column([3, 1, 2]), column([True, True, False]))
+    assert_allclose(model.predict(column([1, 2, 3])), [0.5, 0.5, 1])
+    with pytest.raises(ValueError, match=r"\by\b"):
+        model.fit(column([3, 1, 2]), column([1, None, 0]))
 
 
 def test_weights_of_ties_add_up():

@@ -169,6 +169,8 @@ def test_objective_gives_the_gradient_and_a_positive_hessian(link):
     curved = link.derivative(SCORES) > 0
     assert_allclose(hessian[curved], (weights * link.derivative(SCORES))[curved])
     assert (hessian > 0).all()
+    with pytest.raises(ValueError, match="two classes"):
+        link.objective(y, np.tile(SCORES, (3, 1)).T)
 
 
 BOOSTING = {"num_leaves": 4, "num_threads": 1, "verbose": -1, "deterministic": True}

@@ -271,6 +271,19 @@ def test_a_limit_gives_a_model_a_valid_bound_and_one_warning(loss, limit, status
     assert_honest(model, problem, ranking)
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"method": "cutting_plane"}, pytest.param({"n_jobs": 3}, marks=pytest.mark.threads)],
+)
+def test_a_time_limit_ends_a_search_that_is_out_of_reach(parameters):
+    problem = Problem(*classification(100, 60, 3, strength=0.2), C=100.0)
+    support = np.flatnonzero(fit(problem, k=12, method="heuristic").support_)
+    with pytest.warns(ConvergenceWarning, match="time_limit") as caught:
+        model = fit(problem, k=12, time_limit=0.2, **parameters)
+    assert len(caught) == 1
+    assert_honest(model, problem, [(problem.optimum(support), support)])
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("method", EXACT_METHODS)
 def test_bound_rises_with_the_work_allowed(method):

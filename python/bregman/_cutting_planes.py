@@ -2,8 +2,8 @@
 
 The optimal objective is convex in the indicator vector z, and each dual solution gives a cut
 ``objective(z) >= constant - prices @ z``. The master problem minimises over all cuts so far.
-Solving it costs as much as hundreds of cuts. So, unlike the paper's, each round first walks by swaps
-among the supports that no cut yet rules out, and cuts at each of them.
+Solving it costs as much as hundreds of cuts. So, unlike the paper's, each round first walks by
+swaps among the supports that no cut yet rules out, and cuts at each of them.
 """
 
 from collections import Counter

@@ -130,7 +130,7 @@ class Link:
             slopes = slopes / (2 + 2 * np.cosh(nearest.clip(-700, 700)))
         return float(slopes.max() * (gaps @ gaps))
 
-    def objective(self, y_true: Any, scores: Any, weight: Any = None) -> tuple[Array, Array]:
+    def objective(self, y_true: Any, scores: Any, sample_weight: Any = None) -> tuple[Array, Array]:
         """The loss's gradient and Hessian, as a custom objective for LightGBM or XGBoost.
 
         Pass ``objective=link.objective``, and get probabilities as ``link(raw_scores)``. It also
@@ -138,11 +138,13 @@ class Link:
         above a twentieth of the link's mean slope, since a Newton step cannot use a level piece.
         """
         if hasattr(scores, "get_label"):
-            y_true, scores, weight = scores.get_label(), y_true, scores.get_weight()
+            y_true, scores, sample_weight = scores.get_label(), y_true, scores.get_weight()
+        if np.shape(scores) != np.shape(y_true):
+            raise ValueError("A link's objective needs one score for each row, so two classes.")
         _, value, slope = self.as_loss()._terms(scores)
         if self.scale == "probability":
             slope = np.maximum(slope, 0.05 / (self.knots[-1] - self.knots[0]))
-        factor = 1.0 if weight is None or len(weight) == 0 else weight
+        factor = 1.0 if sample_weight is None or len(sample_weight) == 0 else sample_weight
         return factor * (value - y_true), factor * slope
 
     def as_loss(self) -> Self:

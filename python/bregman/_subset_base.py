@@ -175,9 +175,8 @@ class SubsetModel(SelectorMixin, FixedLinkClassifier):
             (records.sizes("objectives") > 0) & (trace > 0) & (trace % 3 == 0),
             "the search is missing",
         )
-        expect(
-            ~(records.first("lower_bound") > records.first("objectives")), "the bound is invalid"
-        )
+        bounds, best = records.values("lower_bound"), records.first("objectives")[records.fitted()]
+        expect((bounds >= 0) & (bounds <= best) & np.isfinite(best), "the bound is invalid")
 
     def _describe(self) -> list[str | Table]:
         columns = self._context["schema"].columns

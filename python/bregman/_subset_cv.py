@@ -43,7 +43,7 @@ class BestSubsetClassifierCV(SubsetModel):
         An integer gives that many values from 0.001 to 10, evenly spaced in their logarithm.
     cv : int, splitter or iterable of splits
     scoring : str or callable
-        Any scikit-learn scorer; greater is better.
+        Any scikit-learn scorer; greater is better. In a weighted fit it gets `sample_weight`.
     one_standard_error : bool
         Whether to take the least k, then the least C, within a standard error of the best score.
     time_limit : float or None
