@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -114,6 +115,7 @@ def test_no_model_is_lost_with_a_worker_of_a_cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     X, y = numbers(len(BY))
     with (
+        mock.patch.dict(os.environ),  # a cluster leaves its settings for malloc there
         distributed.LocalCluster(
             n_workers=2,
             threads_per_worker=1,
