@@ -19,5 +19,4 @@ PYBIND11_MODULE(BREGMAN_MODULE, module) {
   bind_single_index(module);
   bind_subset(module);
   bind_prediction(module);
-  module.def("tune", [](int i, double v) { bregman::tuned[i] = v; bregman::is_tuned[i] = v == v; });
 }

@@ -1,14 +1,16 @@
 // The parts of prediction in which each row may belong to a different model.
 #include "bindings/session.hpp"
+#include "bregman/base/row_products.hpp"
 #include "bregman/loss/probabilities.hpp"
 #include "bregman/single_index/score_scale.hpp"
 
 namespace bregman::bindings {
 namespace {
 
-// Fills `width` values for each row by fill(row, model, values). `owner` is None for one model.
+// Fills `width` values for each row, by fill(run, model, values) for runs of rows that share a
+// model. `owner` is None for one model.
 template <class Fill>
-py::array_t<double> for_each_row(Arguments& arguments, py::handle owner, Index models, Index rows,
+py::array_t<double> for_each_run(Arguments& arguments, py::handle owner, Index models, Index rows,
                                  Index width, Fill fill) {
   require(models > 0, "There is no model to predict with.");
   const IndexSpan model_of = owner.is_none() ? IndexSpan() : arguments.indices(owner, 0, models, rows);
@@ -16,10 +18,12 @@ py::array_t<double> for_each_row(Arguments& arguments, py::handle owner, Index m
   double* out = result.mutable_data();
   Session session;
   const auto loop = [&] {
-    const Watch watch = session.watch();
-    for (Index i = 0; i < rows; ++i) {
-      watch.check_sometimes(i);
-      fill(i, model_of.empty() ? 0 : model_of[i], out + i * width);
+    for (Index first = 0, end = 0; first < rows; first = end) {
+      const Index model = model_of.empty() ? 0 : model_of[first];
+      const Index limit = std::min(rows, (first / RowRun::kLongest + 1) * RowRun::kLongest);
+      for (end = model_of.empty() ? limit : first + 1; end < limit && model_of[end] == model;) ++end;
+      fill(RowRun{first, end - first}, model, out + first * width);
+      if (end % RowRun::kLongest == 0) session.watch().check();
     }
   };
   rows > 256 ? session.run_or_raise(loop) : loop();
@@ -33,18 +37,18 @@ py::array_t<double> interpolate(py::handle knots, py::handle values, py::handle 
   const Index whole[] = {0, length(x)};
   const IndexSpan starts = offsets.is_none() ? IndexSpan(whole) : arguments.offsets(offsets, length(x));
   const Values at = arguments.vector<double>(points);
-  return for_each_row(arguments, owner, length(starts) - 1, length(at), 1, [&](Index i, Index model, double* out) {
+  return for_each_run(arguments, owner, length(starts) - 1, length(at), 1, [&](RowRun run, Index model, double* out) {
     const Index first = starts[model], count = starts[model + 1] - first;
     require(count > 0, "A curve needs a knot.");
-    *out = CurveView{x.subspan(first, count), y.subspan(first, count)}(at[i], extrapolate);
+    CurveView{x.subspan(first, count), y.subspan(first, count)}.evaluate(at.subspan(run.first, run.count), extrapolate, out);
   });
 }
 
 py::array_t<double> scale_scores(py::handle scales, py::handle owner, py::handle scores) {
   Arguments arguments;
   const Values table = arguments.vector<double>(scales), at = arguments.vector<double>(scores);
-  return for_each_row(arguments, owner, length(table) / 3, length(at), 1, [&](Index i, Index model, double* out) {
-    *out = ScoreScale{table[3 * model] != 0, table[3 * model + 1], table[3 * model + 2]}(at[i]);
+  return for_each_run(arguments, owner, length(table) / 3, length(at), 1, [&](RowRun run, Index model, double* out) {
+    ScoreScale{table[3 * model] != 0, table[3 * model + 1], table[3 * model + 2]}.apply(at.subspan(run.first, run.count), out);
   });
 }
 
@@ -57,12 +61,12 @@ py::array linear_scores(py::handle X, py::handle coef, py::handle intercept, py:
   require(width > 0 && width <= length(levels), "The coefficients do not match X.");
   const Values weights = arguments.vector<double>(coef, length(levels) * features.columns);
   const auto score_rows = [&](const auto& x) {
-    const auto score_row = [&](Index i, Index first, double* out) {
+    const auto score_run = [&](RowRun run, Index first, double* out) {
       for (Index c = first; c < first + width; ++c) {
-        *out++ = levels[c] + x.dot(i, weights.subspan(c * features.columns, features.columns));
+        multiply_rows(x, run, weights.subspan(c * features.columns, features.columns), levels[c], out++, width);
       }
     };
-    return for_each_row(arguments, owner, length(levels) - width + 1, features.rows, width, score_row);
+    return for_each_run(arguments, owner, length(levels) - width + 1, features.rows, width, score_run);
   };
   return std::visit(score_rows, features.matrix).reshape({features.rows, width});
 }

@@ -12,16 +12,6 @@ template <class Scalar>
 struct DenseInput {
   const Scalar* data;
   Index row_stride, column_stride;
-
-  double dot(Index row, Values weights) const {
-    using Row = Eigen::Matrix<Scalar, Eigen::Dynamic, 1>;
-    const Scalar* first = data + row * row_stride;
-    const Eigen::Map<const Vector> w(weights.data(), length(weights));
-    if (column_stride == 1) return Eigen::Map<const Row>(first, w.size()).template cast<double>().dot(w);
-    double sum = 0;
-    for (Index j = 0; j < w.size(); ++j) sum += first[j * column_stride] * w[j];
-    return sum;
-  }
 };
 
 // Compressed rows, without repeated entries.
@@ -29,12 +19,6 @@ struct SparseInput {
   const Index* row_start;
   const std::int32_t* column;
   const double* value;
-
-  double dot(Index row, Values weights) const {
-    double sum = 0;
-    for (Index e = row_start[row]; e < row_start[row + 1]; ++e) sum += value[e] * weights[column[e]];
-    return sum;
-  }
 };
 
 struct Features {

@@ -7,9 +7,12 @@
 namespace bregman {
 namespace {
 
-// A tile's sums must stay in registers, of which AVX-512 has 32 and the others 16.
-constexpr int kTileHeight = Pack::kSize == 8 ? 4 : 2;
+// A tile's sums must stay in registers, of which AVX-512 has 32 and the others 16. There must also
+// be eight of them, or each multiplication waits for the last.
 constexpr int kTileWidth = 5;
+constexpr int tile_height(int width) {
+  return width == 1 ? 8 : width == 2 || Pack::kSize == 8 ? 4 : width == 3 ? 3 : 2;
+}
 constexpr Index kWorthWatching = 1 << 20;  // multiplications that outweigh reading the clock
 
 // Calls body(start, size as a compile-time constant) on pieces that cover [begin, end).
@@ -42,16 +45,19 @@ void add_dot_products(const double* const* a, const double* const* b, Index rows
 // Adds a' * b, for a's columns from `first` on, and `rows` rows that start at `offset` in a.
 void add_products(ColumnBlock a, Index first, Index offset, ColumnBlock b, Index rows, double* out,
                   Index out_stride) {
-  in_tiles<kTileHeight>(first, a.count, [&](Index i, auto height) {
-    const double* left[height];
-    for (int t = 0; t < height; ++t) left[t] = a[i + t] + offset;
+  constexpr Index kStrip = 24;  // columns of a that serve all of b while they are in cache
+  for (Index strip = first; strip < a.count; strip += kStrip) {
     in_tiles<kTileWidth>(0, b.count, [&](Index j, auto width) {
-      const double* right[width];
-      for (int t = 0; t < width; ++t) right[t] = b[j + t];
-      add_dot_products<decltype(height)::value, decltype(width)::value>(
-          left, right, rows, out + i + j * out_stride, out_stride);
+      constexpr int kWidth = decltype(width)::value;
+      const double* right[kWidth];
+      for (int t = 0; t < kWidth; ++t) right[t] = b[j + t];
+      in_tiles<tile_height(kWidth)>(strip, std::min(a.count, strip + kStrip), [&](Index i, auto height) {
+        const double* left[height];
+        for (int t = 0; t < height; ++t) left[t] = a[i + t] + offset;
+        add_dot_products<decltype(height)::value, kWidth>(left, right, rows, out + i + j * out_stride, out_stride);
+      });
     });
-  });
+  }
 }
 
 template <int Height, int Width>
@@ -94,10 +100,11 @@ void multiply_columns(ColumnBlock a, Index rows, const Matrix& w, Matrix& out, c
       const Index count = std::min(kStreams, a.count - j);
       const double* columns[kStreams];
       for (Index t = 0; t < count; ++t) columns[t] = a[j + t];
-      in_tiles<kTileHeight>(start / Pack::kSize, end / Pack::kSize, [&](Index pack, auto height) {
-        in_tiles<kTileWidth>(0, w.cols(), [&](Index c, auto width) {
+      in_tiles<kTileWidth>(0, w.cols(), [&](Index c, auto width) {
+        constexpr int kWidth = decltype(width)::value;
+        in_tiles<tile_height(kWidth)>(start / Pack::kSize, end / Pack::kSize, [&](Index pack, auto height) {
           const Index row = pack * Pack::kSize;
-          add_combination<decltype(height)::value, decltype(width)::value>(
+          add_combination<decltype(height)::value, kWidth>(
               columns, count, row, &w(j, c), w.rows(), &out(row, c), rows, j == 0);
         });
       });
@@ -109,7 +116,7 @@ void multiply_columns(ColumnBlock a, Index rows, const Matrix& w, Matrix& out, c
 void correlate_columns(ColumnBlock a, ColumnBlock b, Index rows, Matrix& out, const Watch& watch) {
   out.setZero(a.count, b.count);
   const Index block = rows_in_cache(b.count);
-  const Index panel = std::max<Index>(1, kWorthWatching / block / kTileHeight) * kTileHeight;
+  const Index panel = std::max<Index>(1, kWorthWatching / block / 8) * 8;
   for (Index start = 0; start < rows; start += block) {
     const ColumnBlock right{b.data + start, b.stride, b.count, b.chosen};
     for (Index first = 0; first < a.count; first += panel) {
@@ -127,22 +134,32 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
   const Index pairs = d.cols(), total = right.count * pairs;
   out.setZero(a.count, total);
   alignas(64) double scaled[kPanel * kBlock];
-  // A narrow panel wastes less of a small triangle.
-  const Index panel = !b && total < 8 * kPanel ? kTileWidth : kPanel;
   Index work = 0;
   for (Index start = 0; start < d.rows(); start += kBlock) {
     const Index rows = std::min(kBlock, d.rows() - start);
-    for (Index first = 0; first < total; first += panel) {
-      const Index count = std::min(panel, total - first);
-      for (Index t = 0; t < count; ++t) {
-        const double* x = right[(first + t) / pairs] + start;
-        const double* factor = &d(start, (first + t) % pairs);
-        for (Index r = 0; r < rows; r += Pack::kSize) {
-          (Pack::load(x + r) * Pack::load(factor + r)).store(scaled + t * kBlock + r);
+    const auto scale = [&](Index slot, const double* x, const double* factor) {
+      for (Index r = 0; r < rows; r += Pack::kSize) {
+        (Pack::load(x + start + r) * Pack::load(factor + start + r)).store(scaled + slot * kBlock + r);
+      }
+    };
+    // Each b_j multiplies whichever of a and d has the fewer columns.
+    if (a.count < pairs) {
+      for (Index j = 0; j < right.count; ++j) {
+        for (Index first = b ? 0 : j; first < a.count; first += kPanel) {
+          const Index count = std::min(kPanel, a.count - first);
+          for (Index t = 0; t < count; ++t) scale(t, a[first + t], right[j]);
+          add_products({scaled, kBlock, count}, 0, 0, {&d(start, 0), d.rows(), pairs}, rows, &out(first, j * pairs), a.count);
+          if ((work += rows * pairs) > kWorthWatching) work = 0, watch.check();
         }
       }
-      add_products(a, b ? 0 : first / pairs, start, {scaled, kBlock, count}, rows, &out(0, first),
-                   a.count);
+      continue;
+    }
+    // A narrow panel wastes less of a small triangle.
+    const Index panel = !b && total < 8 * kPanel ? kTileWidth : kPanel;
+    for (Index first = 0; first < total; first += panel) {
+      const Index count = std::min(panel, total - first);
+      for (Index t = 0; t < count; ++t) scale(t, right[(first + t) / pairs], &d(0, (first + t) % pairs));
+      add_products(a, b ? 0 : first / pairs, start, {scaled, kBlock, count}, rows, &out(0, first), a.count);
       if ((work += rows * a.count) > kWorthWatching) work = 0, watch.check();
     }
   }

@@ -1,6 +1,7 @@
 // One vector register of doubles, so that a fused loop is written once for every instruction set.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -35,6 +36,7 @@ struct Pack {
 
 inline Pack max(Pack a, Pack b) { return Eigen::internal::pmax(a.value, b.value); }
 inline Pack min(Pack a, Pack b) { return Eigen::internal::pmin(a.value, b.value); }
+inline Pack sqrt(Pack x) { return Eigen::internal::psqrt(x.value); }
 inline Pack clamp(Pack x, Pack low, Pack high) { return min(max(x, low), high); }
 
 // a * b + c.
@@ -141,6 +143,19 @@ struct Sigmoid {
 
   Pack value, slope, softplus;
 };
+
+// out[i] = function(in[i]), a pack at a time. A last, partial pack repeats its first value.
+template <class Function>
+void map_packs(Values in, double* out, Function function) {
+  Index i = 0;
+  for (; i + Pack::kSize <= length(in); i += Pack::kSize) function(Pack::load(&in[i])).store(out + i);
+  if (i == length(in)) return;
+  double lanes[Pack::kSize];
+  Pack(in[i]).store(lanes);
+  std::copy(in.begin() + i, in.end(), lanes);
+  function(Pack::load(lanes)).store(lanes);
+  std::copy_n(lanes, length(in) - i, out + i);
+}
 
 // Rows are padded to a multiple of this, so that no loop needs a scalar tail.
 inline Index padded(Index rows) { return (rows + Pack::kSize - 1) / Pack::kSize * Pack::kSize; }

@@ -28,6 +28,15 @@ class Sorter {
   Buffer<Keyed> entries_, spare_;
 };
 
+// Reading a large array in sorted order misses the cache every time, unless it is asked for early.
+template <class T>
+void prefetch_ahead(std::span<const Keyed> sorted, Index i, std::span<const T> values) {
+  constexpr Index kDistance = 48;
+  if (i + kDistance < length(sorted) && !values.empty()) {
+    Eigen::internal::prefetch(&values[sorted[i + kDistance].item]);
+  }
+}
+
 // Sorts the rows of positive weight by their keys. `fault` is the error for a key that is not finite.
 std::span<const Keyed> sort_rows(Sorter& sorter, Values keys, const Weights& weights,
                                  IndexSpan rows, const char* fault, const Watch& watch);

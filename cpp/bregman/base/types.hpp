@@ -32,10 +32,6 @@ Index length(const Container& container) {
   return static_cast<Index>(container.size());
 }
 
-inline double tuned[64];
-inline bool is_tuned[64];
-inline double tune(int i, double d) { return is_tuned[i] ? tuned[i] : d; }
-
 // 0, 1, ..., count - 1.
 inline Indices first_indices(Index count) {
   Indices indices(count);

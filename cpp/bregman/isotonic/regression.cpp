@@ -41,9 +41,10 @@ bool IsotonicRegression::ranks_agree(Values x, Values y, const Weights& weights,
   const auto centred_ranks = [&](Values keys, const char* fault) {
     const auto sorted = sort_rows(sorter_, keys, weights, rows, fault, watch);
     double total = 0, before = 0;
-    for (const Keyed& entry : sorted) total += weights[entry.item];
+    for (const Index row : rows) total += weights[row];
     Curve ranks;
     for (Index i = 0, end = 0; i < length(sorted); i = end) {
+      watch.check_sometimes(length(ranks.x));
       double tied = 0;
       for (; end < length(sorted) && sorted[end].key == sorted[i].key; ++end) {
         tied += weights[sorted[end].item];
@@ -76,6 +77,7 @@ const IsotonicRegression::Result& IsotonicRegression::fit(Values x, Values y,
   tied_.reset(length(sorted));
   for (Index i = 0; i < length(sorted); ++i) {
     watch.check_sometimes(i);
+    prefetch_ahead(sorted, i, y), prefetch_ahead(sorted, i, weights.values);
     tied_.add(sorted[i].key, y[sorted[i].item], weights[sorted[i].item]);
   }
   Points points = tied_.points();

@@ -44,7 +44,7 @@ void DualAscent::read_rows(const LinearProblem& problem, IndexSpan columns) {
   row_start_.assign(rows + 1, 0);
   for_each_entry([&](Index i, Index, double x) { ++row_start_[i + 1], stiffness_[i] += x * x; });
   std::partial_sum(row_start_.begin(), row_start_.end(), row_start_.begin());
-  entries_.resize(row_start_.back());
+  entries_.reserve(row_start_.back());
   Indices next = row_start_;
   for_each_entry([&](Index i, Index j, double x) { entries_[next[i]++] = {j, x}; });
 

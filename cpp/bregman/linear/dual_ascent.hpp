@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bregman/base/buffer.hpp"
 #include "bregman/linear/dual_bound.hpp"
 
 namespace bregman {
@@ -19,7 +20,11 @@ class DualAscent {
 
   // The stored entries of the design, by row. Offsets are folded into the intercept.
   Indices row_start_;
-  std::vector<std::pair<Index, double>> entries_;
+  struct Entry {
+    Index column;
+    double value;
+  };
+  Buffer<Entry> entries_;
   Vector offsets_, stiffness_;
   double intercept_step_ = 0;
 

@@ -5,31 +5,48 @@
 #include "bregman/base/pack.hpp"
 
 namespace bregman {
+namespace {
+
+constexpr double kBelowOne = 1 - 0x1p-53, kLeastLog = -690;
+
+void sigmoid_rows(const double* log_odds, Index rows, double* out) {
+  constexpr Index kBlock = 256;
+  double tails[kBlock];
+  for (Index start = 0; start < rows; start += kBlock, log_odds += kBlock, out += 2 * kBlock) {
+    const Index count = std::min(kBlock, rows - start);
+    map_packs(Values(log_odds, count), tails, [](Pack z) { return decay(min(z, -z), kLeastLog); });
+    for (Index i = 0; i < count; ++i) {
+      const double large = 1 / (1 + tails[i]);
+      const bool rises = log_odds[i] > 0;
+      out[2 * i + rises] = std::min(large, kBelowOne), out[2 * i + !rises] = tails[i] * large;
+    }
+  }
+}
+
+}  // namespace
 
 // A pack holds one class of several rows, so a row's result does not depend on its neighbours.
 void softmax_rows(const double* log_weights, Index rows, Index width, double* out) {
-  constexpr double kBelowOne = 1 - 0x1p-53;
-  const Index classes = std::max<Index>(width, 2), first = classes - width;
-  Matrix lanes(Pack::kSize, classes);
+  if (width == 1) return sigmoid_rows(log_weights, rows, out);
+  Matrix lanes(Pack::kSize, width);
   for (Index start = 0; start < rows; start += Pack::kSize) {
     const Index count = std::min(Pack::kSize, rows - start);
-    Pack(0.0).store(&lanes(0, 0));
     for (Index c = 0; c < width; ++c) {
       for (Index i = 0; i < Pack::kSize; ++i) {
-        lanes(i, first + c) = log_weights[(start + std::min(i, count - 1)) * width + c];
+        lanes(i, c) = log_weights[(start + std::min(i, count - 1)) * width + c];
       }
     }
     const auto read = [&](Index c) { return clamp(Pack::load(&lanes(0, c)), -1e300, 1e300); };
     Pack top = read(0), total = 0.0;
-    for (Index c = 1; c < classes; ++c) top = max(top, read(c));
-    for (Index c = 0; c < classes; ++c) {
-      const Pack term = decay(read(c) - top, -690);
+    for (Index c = 1; c < width; ++c) top = max(top, read(c));
+    for (Index c = 0; c < width; ++c) {
+      const Pack term = decay(read(c) - top, kLeastLog);
       term.store(&lanes(0, c));
       total += term;
     }
-    for (Index c = 0; c < classes; ++c) min(read(c) / total, kBelowOne).store(&lanes(0, c));
+    for (Index c = 0; c < width; ++c) min(read(c) / total, kBelowOne).store(&lanes(0, c));
     for (Index i = 0; i < count; ++i) {
-      for (Index c = 0; c < classes; ++c) *out++ = lanes(i, c);
+      for (Index c = 0; c < width; ++c) *out++ = lanes(i, c);
     }
   }
 }

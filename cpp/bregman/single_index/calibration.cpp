@@ -26,7 +26,7 @@ void Calibration::choose_scale(std::span<const Keyed> sorted, const Weights& wei
     const auto ones = std::ranges::lower_bound(sorted, 1.0, {}, &Keyed::key);
     const double low = least == 0 && above != sorted.end() ? above->key / 2 : 0;
     const double high = greatest == 1 && ones != sorted.begin() ? (1 - (ones - 1)->key) / 2 : 0;
-    result_.scale = {true, std::max(low, 1e-305), std::max(high, 5e-17)};
+    result_.scale = {true, std::max(low, 1e-299), std::max(high, 5e-17)};
     return;
   }
   static constexpr double kShares[] = {0.05, 0.5, 0.95};
@@ -42,17 +42,31 @@ void Calibration::bin(std::span<const Keyed> sorted, IndexSpan outcome, const We
   for (const Keyed& entry : sorted) total += weights[entry.item];
   require(total > 1e-100 && total < 1e100, "sample_weight must sum to between 1e-100 and 1e100.");
   const double resolution = std::clamp(4 * std::cbrt(total), 16.0, 400.0);
-  const double range = result_.scale(sorted.back().key) - result_.scale(sorted.front().key);
+  std::vector<double> ends{sorted.front().key, sorted.back().key};
+  result_.scale.apply(ends, ends.data());
+  const double range = ends[1] - ends[0];
+  constexpr Index kAhead = 256;
+  double ahead[kAhead];
+  Index ahead_start = -kAhead;
+  const auto scaled = [&](Index i) {
+    if (i >= ahead_start + kAhead) {
+      const auto part = sorted.subspan(ahead_start = i, std::min(kAhead, length(sorted) - i));
+      std::ranges::transform(part, ahead, &Keyed::key);
+      result_.scale.apply({ahead, part.size()}, ahead);
+    }
+    return ahead[i - ahead_start];
+  };
   const double widest = range / resolution, heaviest = total / resolution;
   const Index most = 3 * Index(resolution) + 4;
   x_.setZero(most), weight_.setZero(most), events_.setZero(most);
   Index count = 0;
   double start = 0, x = 0;
   for (Index i = 0; i < length(sorted);) {
-    const double score = sorted[i].key, last_x = std::exchange(x, result_.scale(score));
+    const double score = sorted[i].key, last_x = std::exchange(x, scaled(i));
     double weight = 0, events = 0;
     for (; i < length(sorted) && sorted[i].key == score; ++i) {
       watch.check_sometimes(i);
+      prefetch_ahead(sorted, i, outcome);
       weight += weights[sorted[i].item], events += weights[sorted[i].item] * outcome[sorted[i].item];
     }
     // A common score, such as a saturated 1, is often unlike its neighbours: it gets its own bin.

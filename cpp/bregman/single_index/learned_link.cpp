@@ -4,7 +4,6 @@
 
 #include "bregman/base/kernels.hpp"
 #include "bregman/base/line_search.hpp"
-#include "bregman/linear/metric_schedule.hpp"
 #include "bregman/single_index/leave_one_out.hpp"
 #include "bregman/single_index/quantiles.hpp"
 
@@ -16,14 +15,15 @@ constexpr Index kPieces = 16;
 constexpr double kLogSlopeLimit = 3;
 constexpr double kRoughness = 0.75, kPull = 0.1;  // on differences of log-slopes, and on each
 constexpr double kSteepnessPower = 4;
-// What a curve, and a line, must gain in log-likelihood: about one unit for each effective
-// parameter and one to spare. Estimates of overfitting are rough, so a curve must also gain a share
-// of that estimate.
-constexpr double kCurveEvidence = 5, kLineEvidence = 2, kDoubt = 0.25;
+// The estimated gain in log-likelihood for which to leave the sigmoid. Estimates of overfitting are
+// rough, so a curve must also gain a share of that estimate.
+constexpr double kEvidence = 2, kDoubt = 0.25;
 // Leaving rows out is skipped where a Hessian costs too much, and where the loss is so many times
 // the number of weights that overfitting is negligible.
 constexpr Index kMostColumns = 1024;
 constexpr double kAmpleLoss = 50;
+constexpr Index kWidestMetric = 256;  // columns for which the descent builds a full metric
+constexpr double kHope = 8;           // how many more times its latest progress may be repeated
 
 }  // namespace
 
@@ -41,7 +41,9 @@ void LearnedLink::place_knots(const LinearProblem& problem) {
                                             [&](Index i) { return mass(i); }, {&shares[1], kPieces - 1});
   std::vector<double> edges{-kInfinity};
   for (const double knot : quantiles) {
-    if (knot > edges.back() + 1e-3) edges.push_back(knot);
+    // A knot on a row's own score would leave that row's slope to rounding.
+    const double between = (std::floor(knot * 128 + 0.3) + 0.2) / 128;
+    if (between > edges.back()) edges.push_back(between);
   }
   edges.push_back(kInfinity);
   edges_ = Eigen::Map<const Vector>(edges.data(), length(edges));
@@ -107,14 +109,18 @@ LinearProblem LearnedLink::stiffened(LinearProblem problem) const {
   return problem;
 }
 
-// The Gauss-Newton blocks of the weights and of the shape. L-BFGS learns how they are coupled.
-void LearnedLink::update_metric(const LinearProblem& problem, Metric::Level level) {
+// Of the loss in each score, without the curvature of g: Gauss-Newton's approximation.
+Matrix LearnedLink::score_curvature(const LinearProblem& problem) const {
+  Matrix curvature;
+  problem.loss.own_curvature(loss_, curvature);
+  curvature.array() *= link_slope_.array().square();
+  return curvature;
+}
+
+void LearnedLink::update_shape_metric(const LinearProblem& problem) {
+  constexpr Index kRows = 2048;
   Matrix curvature, ramps, block;
   problem.loss.own_curvature(loss_, curvature);
-  metric_.update(stiffened(problem), fit_.columns, curvature.cwiseProduct(link_slope_.cwiseAbs2()),
-                 intercept_ridge(loss_), level);
-
-  constexpr Index kRows = 2048;
   shape_metric_.matrix() = smoothness_;
   for (Index start = 0; start < curvature.size(); start += kRows) {
     problem.watch.check();
@@ -129,15 +135,16 @@ void LearnedLink::update_metric(const LinearProblem& problem, Metric::Level leve
   shape_metric_.factor(problem.watch);
 }
 
-// The unknowns are one column: the weights, then the shape.
-void LearnedLink::descend(const LinearProblem& problem, Index max_iterations) {
+// L-BFGS on one column of unknowns: the weights, then the shape. Each has its own Gauss-Newton
+// block as a metric. It gives up once the loss is clearly not going to reach `goal`.
+void LearnedLink::descend(const LinearProblem& problem, Index max_iterations, double goal) {
   const Index size = fit_.weights.size(), features = fit_.weights.rows() - 1;
   const auto weights_in = [&](Matrix& all) {
     return Eigen::Map<Matrix>(all.data(), fit_.weights.rows(), fit_.weights.cols());
   };
   Matrix gradient(size + pieces(), 1), last_gradient, step, block, score_change, scores, weights;
   Vector shape;
-  MetricSchedule schedule(problem, fit_.columns, Metric::kDiagonal, Metric::kShared);
+  const Metric::Level level = features <= kWidestMetric ? Metric::kShared : Metric::kDiagonal;
   memory_.clear();
   shape_.setZero(pieces());
   double objective = evaluate(problem, fit_.scores, fit_.weights, shape_), marked = objective;
@@ -147,8 +154,10 @@ void LearnedLink::descend(const LinearProblem& problem, Index max_iterations) {
     weights_in(gradient) = block;
     gradient.bottomRows(pieces()) = shape_gradient_;
     // Curvature changes quickly at first, and then hardly at all.
-    const auto level = (round & (round - 1)) == 0 ? schedule.next() : std::nullopt;
-    if (level) update_metric(problem, *level);
+    if (round == 0 || round == 8 || round == 64) {
+      metric_.update(stiffened(problem), fit_.columns, score_curvature(problem), intercept_ridge(loss_), level);
+      update_shape_metric(problem);
+    }
     if (round > 0) memory_.remember(step, gradient - last_gradient);
     step = -(last_gradient = gradient);
     memory_.apply(step, [&](Matrix& all) {
@@ -173,7 +182,9 @@ void LearnedLink::descend(const LinearProblem& problem, Index max_iterations) {
     step *= taken;
     fit_.scores.swap(scores), fit_.weights.swap(weights), shape_.swap(shape);
     // The kinks of g keep the gradient from vanishing, so the test is on progress.
-    if (round % 5 == 4 && std::exchange(marked, objective) - objective < 1e-4 * objective) break;
+    if (round % 5 < 4) continue;
+    const double progress = std::exchange(marked, objective) - objective;
+    if (progress < 1e-4 * objective || loss_.value - kHope * progress > goal) break;
   }
 }
 
@@ -187,10 +198,17 @@ Curve LearnedLink::curve() const {
   return g;
 }
 
+// Akaike's count for a penalised fit: the share of the shape that the data decide, summed.
+double LearnedLink::shape_parameters(const LinearProblem& problem) {
+  update_shape_metric(problem);
+  Matrix penalised_share = smoothness_;
+  shape_metric_.solve_rows(penalised_share, problem.watch);
+  return pieces() - penalised_share.trace();
+}
+
 double LearnedLink::left_out_loss(const LinearProblem& problem) {
-  Matrix curvature;
-  problem.loss.own_curvature(loss_, curvature);
-  const Matrix scores = left_out_scores(stiffened(problem), fit_, score_gradient_, curvature.cwiseProduct(link_slope_.cwiseAbs2()));
+  // Under a curve, a shift of all scores changes the loss, so no class's weights are redundant.
+  const Matrix scores = left_out_scores(stiffened(problem), fit_, score_gradient_, score_curvature(problem));
   evaluate(problem, scores, fit_.weights, shape_);
   return loss_.value;
 }
@@ -209,20 +227,26 @@ const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index 
   const bool leaves_out = length(logistic.columns) <= kMostColumns && logistic.loss.value < kAmpleLoss * overfitting;
   Tempering line{1, logistic.loss.value, logistic.loss.value};
   if (leaves_out) {
-    linear_.solve(problem, {.tolerance = 1e-9}, logistic);
+    linear_.solve(problem, {.tolerance = 1e-10}, logistic);
     Matrix curvature;
     problem.loss.own_curvature(logistic.loss, curvature);
+    // One class's weights are redundant, so each score is stiffer than it would be alone.
+    curvature *= double(problem.loss.width()) / problem.loss.free_width();
     line = temper(problem, left_out_scores(problem, logistic, logistic.loss.gradient, curvature), base_rates);
     overfitting = line.loss - logistic.loss.value;
   }
 
-  const double loss_to_beat = line.loss - kCurveEvidence - kDoubt * overfitting;
+  const double loss_to_beat = line.loss - kEvidence - kDoubt * overfitting;
   result_.iterations = 0;
   if (loss_to_beat > 0) {
     fit_ = logistic;
     place_knots(problem);
-    descend(problem, max_iterations);
-    const double loss = leaves_out && loss_.value < loss_to_beat ? left_out_loss(problem) : loss_.value;
+    descend(problem, max_iterations, loss_to_beat - (leaves_out ? overfitting / 2 : 0));
+    double loss = loss_.value;
+    if (loss < loss_to_beat) {
+      const double parameters = shape_parameters(problem);
+      loss = parameters + (leaves_out ? left_out_loss(problem) : loss);
+    }
     if (loss < loss_to_beat) {
       const double stretch = slopes_.maxCoeff();
       result_.model = problem.design.in_caller_units(fit_.columns, stretch * fit_.weights);
@@ -236,7 +260,7 @@ const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index 
 
   if (!leaves_out) linear_.solve(problem, {}, logistic);
   result_.gain = line.untempered_loss - line.loss;
-  if (!(result_.gain > kLineEvidence)) line.factor = 1, result_.gain = 0;
+  if (!(result_.gain > kEvidence)) line.factor = 1, result_.gain = 0;
   logistic.weights.topRows(1) += (1 / line.factor - 1) * base_rates;
   result_.model = problem.design.in_caller_units(logistic.columns, logistic.weights);
   result_.log_odds = {{-1, 1}, {-line.factor, line.factor}};

@@ -28,9 +28,11 @@ class LearnedLink {
   void set_slopes(const Vector& shape);
   double evaluate(const LinearProblem& problem, const Matrix& scores, const Matrix& weights,
                   const Vector& shape);
-  void update_metric(const LinearProblem& problem, Metric::Level level);
+  Matrix score_curvature(const LinearProblem& problem) const;
+  void update_shape_metric(const LinearProblem& problem);
   LinearProblem stiffened(LinearProblem problem) const;
-  void descend(const LinearProblem& problem, Index max_iterations);
+  void descend(const LinearProblem& problem, Index max_iterations, double goal);
+  double shape_parameters(const LinearProblem& problem);
   double left_out_loss(const LinearProblem& problem);
   Curve curve() const;
 

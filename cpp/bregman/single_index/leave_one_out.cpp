@@ -24,16 +24,13 @@ Vector inverse_lengths(const LinearProblem& problem, IndexSpan columns, const Ch
 
 Matrix left_out_scores(const LinearProblem& problem, const Fit& fit, const Matrix& gradient,
                        const Matrix& curvature) {
-  // With several scores, the others move against each one, which stiffens it by about this much.
-  const Index width = problem.loss.width();
-  const double coupling = width == 1 ? 1 : width / (width - 1.0);
   const auto unit = problem.sample.inverse_weight.array().min(1.0);
   Matrix scores = fit.scores;
   Metric metric;
-  for (Index c = 0; c < width; ++c) {
-    metric.update(problem, fit.columns, coupling * curvature.col(c), intercept_ridge(fit.loss), Metric::kShared);
+  for (Index c = 0; c < scores.cols(); ++c) {
+    metric.update(problem, fit.columns, curvature.col(c), intercept_ridge(fit.loss), Metric::kShared);
     const Eigen::ArrayXd reach = unit * inverse_lengths(problem, fit.columns, metric.cholesky()).array();
-    const auto leverage = coupling * reach * curvature.col(c).array();
+    const auto leverage = reach * curvature.col(c).array();
     scores.col(c).array() += reach * gradient.col(c).array() / (1 - leverage).max(1e-6);
   }
   return scores;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
+#include "bregman/base/pack.hpp"
 
 namespace bregman {
 
@@ -13,17 +12,29 @@ struct ScoreScale {
   // margins, their centre and their spread.
   double first, second;
 
-  double operator()(double score) const {
-    if (!is_probability) return asinh(std::clamp((score / 2 - first / 2) / second * 2, -1e150, 1e150));
-    const double inside = std::clamp(score, 0.0, 1.0);
-    const double scaled = asinh(std::log((inside + first) / (1 - inside + second)) / 2);
-    return score == inside ? scaled : scaled + asinh(std::clamp(score - inside, -1e150, 1e150));
+  // `out` may be `scores` itself. Separate passes keep each chain of dependent steps short.
+  void apply(Values scores, double* out) const {
+    const Values passed(out, scores.size());
+    if (!is_probability) {
+      map_packs(scores, out, [&](Pack score) { return asinh((score * 0.5 - first / 2) / second * 2.0); });
+    } else if (std::ranges::all_of(scores, [](double p) { return p >= 0 && p <= 1; })) {
+      map_packs(scores, out, [&](Pack p) { return half_log_odds(p); });
+      map_packs(passed, out, [](Pack x) { return asinh(x); });
+    } else {
+      map_packs(scores, out, [&](Pack score) {
+        const Pack inside = clamp(score, 0.0, 1.0);
+        return asinh(half_log_odds(inside)) + asinh(score - inside);
+      });
+    }
   }
 
  private:
-  // Several times faster than std::asinh, at an absolute error of one rounding.
-  static double asinh(double x) {
-    return std::copysign(std::log(std::abs(x) + std::sqrt(x * x + 1)), x);
+  Pack half_log_odds(Pack p) const { return log((p + first) / (Pack(1.0) - p + second)) * 0.5; }
+
+  // Its absolute error is one rounding.
+  static Pack asinh(Pack x) {
+    const Pack size = min(max(x, -x), 1e150), value = log(size + sqrt(fused(size, size, 1.0)));
+    return if_less(x, 0.0, -value, value);
   }
 };
 

@@ -4,6 +4,9 @@
 
 namespace bregman {
 
+// With one place left and this few candidates, trying each costs less than a relaxation saves.
+constexpr Index kMostEnumerated = 64;
+
 const Relaxation& Brancher::relax(const SubsetProblem& problem, Node& node, Relaxation::Goal goal) {
   relaxation_.assign(problem, node, goal);
   const LinearProblem& linear = problem.linear;
@@ -11,7 +14,7 @@ const Relaxation& Brancher::relax(const SubsetProblem& problem, Node& node, Rela
                         linear.pass_cost(relaxation_.columns);
   // A weak ridge makes gradient steps slow, and so a Hessian worth more of them.
   const double conditioning = std::sqrt(linear.C * linear.sample.total);
-  if (passes <= std::min(tune(14, 0.2) * conditioning + tune(15, 2), 300.0)) {
+  if (passes <= std::min(conditioning / 5 + 2, 300.0)) {
     outcome_.work += by_newton_.solve(relaxation_, node);
   } else {
     node.model.reset();
@@ -78,11 +81,16 @@ void Brancher::fit_support(const SubsetProblem& problem, const LinearSettings& l
 // With one place left, fitting the fixed groups once gives every candidate's first Newton step.
 void Brancher::try_each_free_group(const SubsetProblem& problem, const SubsetSettings& settings,
                                    const Node& node, Incumbents& incumbents) {
-  fit_support(problem, settings.fit, node, node.fixed, base_);
+  LinearSettings rough = settings.fit;
+  rough.tolerance = 1e-3;  // any base gives valid bounds
+  fit_support(problem, rough, node, node.fixed, base_);
   Indices support = node.fixed;
   support.emplace_back();
   LinearSettings limits = settings.fit;
-  for (const auto& move : neighbours_.additions(problem, base_, node.free, incumbents.cutoff(), 2e9)) {
+  const auto& moves = neighbours_.additions(problem, base_, node.free, incumbents.cutoff(), 2e9);
+  neighbours_.bound_weak_additions(problem, incumbents.cutoff());
+  outcome_.work += length(moves) * problem.linear.pass_cost(base_.columns) / 2;
+  for (const Neighbours::Move& move : moves) {
     problem.linear.watch.check();
     limits.cutoff = incumbents.cutoff();
     if (move.bound >= limits.cutoff) {
@@ -105,7 +113,7 @@ Brancher::Outcome& Brancher::process(const SubsetProblem& problem, const SubsetS
   const auto places = [&] { return problem.budget - length(node.fixed); };
   const auto has_choice = [&] { return places() > 0 && places() < length(node.free); };
 
-  if (node.bound < cutoff && has_choice() && (places() > 1 || length(node.free) > tune(16, 3))) {
+  if (node.bound < cutoff && has_choice() && (places() > 1 || length(node.free) > kMostEnumerated)) {
     if (relax(problem, node, {cutoff, accuracy}).bound < cutoff) screen(node, cutoff);
   }
   if (node.bound >= cutoff) {
@@ -118,7 +126,7 @@ Brancher::Outcome& Brancher::process(const SubsetProblem& problem, const SubsetS
     fit_support(problem, limits, node, support, leaf_);
     if (leaf_.bound < cutoff) incumbents.offer(support, leaf_);
     close(std::max(node.bound, leaf_.bound));
-  } else if (places() == 1 && tune(17, 1)) {
+  } else if (places() == 1) {
     try_each_free_group(problem, settings, node, incumbents);
   } else {
     branch(problem, std::move(node));

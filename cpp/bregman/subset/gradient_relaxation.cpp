@@ -18,7 +18,7 @@ double GradientRelaxation::solve(Relaxation& relaxation, Node& node) {
   const LinearProblem& linear = relaxation.problem->linear;
   const Indices& columns = relaxation.columns;
   // Giving up only means branching, which is always valid.
-  const Index most_steps = relaxation.goal.accuracy > 0 ? 400 : tune(4, 60);
+  const Index most_steps = relaxation.goal.accuracy > 0 ? 400 : 60;
   current_.weights = node.weights(columns, Eigen::all);
   score(relaxation, current_);
   ahead_ = current_;
@@ -36,7 +36,7 @@ double GradientRelaxation::solve(Relaxation& relaxation, Node& node) {
     const Cut& predicted = relaxation.predict(constant, gradient_);
     const double dual = predicted.bound(relaxation.budget);
     if (steps == 0) primal = at_ahead_.value + relaxation.penalty(ahead_.weights);
-    const bool last = (steps >= tune(5, 1) && relaxation.is_decided(primal, dual)) || steps >= most_steps;
+    const bool last = (steps > 0 && relaxation.is_decided(primal, dual)) || steps >= most_steps;
     if (dual >= relaxation.goal.cutoff || (last && relaxation.is_worth_certifying(predicted))) {
       dual_.evaluate(linear, columns, at_ahead_.gradient);
       relaxation.record(dual_);
@@ -44,7 +44,7 @@ double GradientRelaxation::solve(Relaxation& relaxation, Node& node) {
     if (last || relaxation.bound >= relaxation.goal.cutoff) break;
 
     ++steps;
-    node.lipschitz *= tune(6, 0.8);
+    node.lipschitz *= 0.8;  // the curvature may have fallen, and backtracking corrects a bad guess
     for (int tries = 0; tries < 200; ++tries, node.lipschitz *= 2) {
       next_.weights = ahead_.weights - gradient_ / node.lipschitz;
       const double penalty = relaxation.shrink(next_.weights, 1 / node.lipschitz);

@@ -18,7 +18,7 @@ const std::vector<Neighbours::Move>& LocalSearch::look_around() {
   // Second-order predictions may cost a few passes over the table, or a few milliseconds.
   const double entries = double(problem_->linear.design.rows()) * length(outside_);
   const auto& moves = neighbours_.additions(*problem_, current_, outside_, kInfinity,
-                                            std::clamp(20 * entries, 2e8, 2e9));
+                                            std::clamp(2 * entries, 5e7, 2e9));
   // The cut charges for the whole support and a whole budget besides, so it covers every subset.
   const double bound = neighbours_.cut().bound(std::min(problem_->budget, length(outside_)));
   bound_ = std::max(bound_, bound);

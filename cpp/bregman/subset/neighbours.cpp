@@ -8,6 +8,7 @@ namespace {
 
 constexpr Index kLargestBase = 1500, kLargestBlock = 400;  // coordinates worth a prediction
 constexpr Index kShortestList = 12;
+constexpr double kCallCost = 2e4;  // of a prediction, in multiplications
 
 }  // namespace
 
@@ -38,7 +39,7 @@ const std::vector<Neighbours::Move>& Neighbours::additions(const SubsetProblem& 
     if (effort < 0 && length(shortlist) >= kShortestList) break;
     if (length(columns) * count > kLargestBlock) continue;
     effort -= linear.design.cost(columns) * (base_rows + length(columns)) * Loss::pair_index(count, 0) +
-              size * size * length(columns) * count;
+              size * size * length(columns) * count + kCallCost;
     shortlist.push_back(move.add);
   }
   block_of_.assign(candidates.size(), kNone);
@@ -84,17 +85,72 @@ void Neighbours::eliminate(const SubsetProblem& problem, IndexSpan shortlist) {
     block_of_[shortlist[b]] = b;
     Block& block = blocks_[b];
     block.first = std::exchange(first, first + size);
-    linear.design.products(columns, {}, metric_.pair_curvature(), products_, linear.watch);
-    ridges_.setConstant(length(columns), 1 / linear.C);
-    Matrix& schur = block.schur.matrix();
-    coordinates.assemble(products_, first_indices(length(columns)), ridges_, schur);
-    schur.triangularView<Eigen::Lower>() -= coupling_.middleRows(block.first, size)
-                                                .lazyProduct(cross_.middleRows(block.first, size).transpose());
-    block.schur.factor(linear.watch);
     step_ = dual_.correlation().middleRows(first_row_[shortlist[b]], length(columns));
     coordinates.from_gradient(step_, block.gradient);
-    block.step = -block.gradient;
-    block.schur.solve(block.step.data());
+    solve_block(linear, columns, coupling_.middleRows(block.first, size), cross_.middleRows(block.first, size), block);
+  }
+}
+
+void Neighbours::solve_block(const LinearProblem& linear, IndexSpan columns, Rows coupling, Rows cross, Block& block) {
+  linear.design.products(columns, {}, metric_.pair_curvature(), products_, linear.watch);
+  ridges_.setConstant(length(columns), 1 / linear.C);
+  Matrix& schur = block.schur.matrix();
+  FreeCoordinates(linear.loss).assemble(products_, first_indices(length(columns)), ridges_, schur);
+  schur.triangularView<Eigen::Lower>() -= coupling.lazyProduct(cross.transpose());
+  block.schur.factor(linear.watch);
+  block.step = -block.gradient;
+  block.schur.solve(block.step.data());
+}
+
+// The prediction is only second order, so a certificate is tried only if it has room to spare.
+bool Neighbours::is_likely_above(double gain, double cutoff) const {
+  return base_->objective - 1.25 * gain >= cutoff;
+}
+
+// One Newton step that adds them all gives dual variables under which each has a low price.
+double Neighbours::bound_together(const SubsetProblem& problem, std::span<const Move> moves, double cutoff) {
+  const LinearProblem& linear = problem.linear;
+  Indices groups, rows;
+  for (const Move& move : moves) {
+    const Block& block = blocks_[block_of_[move.add]];
+    groups.push_back(candidates_[move.add]);
+    for (Index i = 0; i < block.step.size(); ++i) rows.push_back(block.first + i);
+  }
+  joint_.gradient.resize(length(rows));
+  for (Index at = 0; const Move& move : moves) {
+    for (const double entry : blocks_[block_of_[move.add]].gradient) joint_.gradient[at++] = entry;
+  }
+  problem.append_columns(groups, columns_ = base_->columns);
+  spread_ = coupling_(rows, Eigen::all);
+  solve_block(linear, IndexSpan(columns_).subspan(base_->columns.size()), spread_, step_ = cross_(rows, Eigen::all), joint_);
+  if (!is_likely_above(-joint_.gradient.dot(joint_.step) / 2, cutoff)) return 0;
+
+  free_step_.resize(coupling_.cols() + length(rows));
+  free_step_ << -spread_.transpose().lazyProduct(joint_.step), joint_.step;
+  FreeCoordinates(linear.loss).to_weights(free_step_, step_);
+  linear.design.multiply(columns_, step_, score_change_, linear.watch);
+  dual_.evaluate_after(linear, columns_, base_->loss, score_change_);
+  joint_cut_.assign(problem, groups, dual_.constant(), dual_.prices(), length(base_->columns));
+  return joint_cut_.bound(1);
+}
+
+void Neighbours::bound_weak_additions(const SubsetProblem& problem, double cutoff) {
+  // Cross terms grow with the square of a bundle's coordinates, and a certificate's cost does not.
+  const Index most = 3 * problem.linear.loss.free_width() + 9;
+  const auto is_open = [&](const Move& move) { return move.bound < cutoff && block_of_[move.add] != kNone; };
+  const auto open_end = std::stable_partition(additions_.begin(), additions_.end(), is_open);
+  for (auto end = open_end, begin = end; begin != additions_.begin(); end = begin) {
+    double gain = 0;
+    for (Index size = 0; begin != additions_.begin(); --begin) {
+      gain += base_->objective - begin[-1].predicted;
+      size += blocks_[block_of_[begin[-1].add]].step.size();
+      if (size > most || !is_likely_above(gain, cutoff)) break;
+    }
+    if (end - begin < 2) return;
+    problem.linear.watch.check();
+    const double bound = bound_together(problem, {begin, end}, cutoff);
+    for (Move& move : std::span(begin, end)) move.bound = std::max(move.bound, bound);
+    if (bound < cutoff) return;  // stronger candidates would fare no better
   }
 }
 
@@ -182,7 +238,7 @@ void Neighbours::fit(const SubsetProblem& problem, IndexSpan support, const Move
   linear.design.multiply(fit.columns, step_, score_change_, linear.watch);
   const double gain = base_->objective - move.predicted;
   fit.bound = std::max(0.0, move.bound);
-  if (move.predicted - gain / 4 >= settings.cutoff) {
+  if (is_likely_above(gain, settings.cutoff)) {
     dual_.evaluate_after(linear, fit.columns, base_->loss, score_change_);
     fit.bound = std::max(fit.bound, dual_.with_all_columns());
     if (fit.bound >= settings.cutoff) return;

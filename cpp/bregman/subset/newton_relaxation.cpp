@@ -45,7 +45,7 @@ NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
     }
   }
   const double spread_ridge = length(relaxation.free) / (linear.C * relaxation.budget);
-  const double coupling = tune(7, 0.5) * std::sqrt(spread_ridge * (curvature + 1 / linear.C));
+  const double coupling = 0.5 * std::sqrt(spread_ridge * (curvature + 1 / linear.C));
   ridges_.setConstant(rows, coupling);
   ridges_.head(fixed).setConstant(1 / linear.C);
   ridges_[0] = intercept_ridge(model.loss);
@@ -70,13 +70,13 @@ NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
     estimate.dual = cut.bound(relaxation.budget);
     const double gap = estimate.primal - estimate.dual;
     // A margin over the cutoff absorbs the model's error when the bound is certified.
-    const bool clear = estimate.dual - relaxation.goal.cutoff >= tune(8, 2) * gap;
-    const bool must_branch = accuracy == 0 && step >= tune(9, 1) && estimate.primal < relaxation.goal.cutoff;
-    if (clear || must_branch || gap <= std::max(accuracy / 4, 1e-7) * estimate.primal || step >= (accuracy > 0 ? 200 : tune(10, 30))) {
+    const bool clear = estimate.dual - relaxation.goal.cutoff >= 2 * gap;
+    const bool must_branch = accuracy == 0 && step > 0 && estimate.primal < relaxation.goal.cutoff;
+    if (clear || must_branch || gap <= std::max(accuracy / 4, 1e-7) * estimate.primal || step >= (accuracy > 0 ? 200 : 30)) {
       estimate.worth_certifying = relaxation.is_worth_certifying(cut);
       return estimate;
     }
-    const double kOverRelaxation = tune(11, 1.6);
+    constexpr double kOverRelaxation = 1.6;
     scaled_dual_ += kOverRelaxation * weights_ + (1 - kOverRelaxation) * shrunk_;
     relaxation.shrink(shrunk_ = scaled_dual_, 1 / coupling);
     scaled_dual_ -= shrunk_;
@@ -90,7 +90,7 @@ double NewtonRelaxation::solve(Relaxation& relaxation, Node& node) {
   const double pass = linear.pass_cost(columns);
   double work = 0, anchor_value = kInfinity;  // the true objective where the model was made
   anchor_ = weights_ = node.weights(columns, Eigen::all);
-  for (Index round = 0; round < (goal.accuracy > 0 ? 20 : tune(12, 6)); ++round) {
+  for (Index round = 0; round < (goal.accuracy > 0 ? 20 : 6); ++round) {
     linear.watch.check();
     if (round > 0 || !node.model) {
       double value = evaluate(relaxation, weights_);
@@ -117,7 +117,9 @@ double NewtonRelaxation::solve(Relaxation& relaxation, Node& node) {
       relaxation.record(dual_);
       if (relaxation.bound >= goal.cutoff) return work;
     }
-    if (tune(13, 0) && goal.accuracy == 0 && estimate.primal + tune(13, 0) * std::abs(estimate.primal - model.loss.value) < goal.cutoff) break;
+    // A model is trusted to a fifth of the change that it predicts. Branching is valid either way.
+    const double doubt = std::abs(estimate.primal - model.loss.value) / 5;
+    if (goal.accuracy == 0 && estimate.primal + doubt < goal.cutoff) break;
   }
   if (weights_.allFinite()) node.weights(columns, Eigen::all) = weights_;
 
