@@ -18,7 +18,9 @@ Batch::Batch(Arguments& arguments, py::handle segments, Index rows)
 }
 
 py::tuple Batch::run_with(const std::function<Worker()>& make_worker) {
-  const auto rows_of = [&](Index s) { return rows_.subspan(offsets_[s], offsets_[s + 1] - offsets_[s]); };
+  const auto rows_of = [&](Index s) {
+    return rows_.subspan(offsets_[s], offsets_[s + 1] - offsets_[s]);
+  };
   std::vector<Record> records(size());
   std::vector<std::string> errors(size());
   session.run([&] {

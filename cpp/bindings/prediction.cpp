@@ -13,7 +13,8 @@ template <class Fill>
 py::array_t<double> for_each_run(Arguments& arguments, py::handle owner, Index models, Index rows,
                                  Index width, Fill fill) {
   require(models > 0, "There is no model to predict with.");
-  const IndexSpan model_of = owner.is_none() ? IndexSpan() : arguments.indices(owner, 0, models, rows);
+  const IndexSpan model_of =
+      owner.is_none() ? IndexSpan() : arguments.indices(owner, 0, models, rows);
   py::array_t<double> result(rows * width);
   double* out = result.mutable_data();
   Session session;
@@ -21,7 +22,8 @@ py::array_t<double> for_each_run(Arguments& arguments, py::handle owner, Index m
     for (Index first = 0, end = 0; first < rows; first = end) {
       const Index model = model_of.empty() ? 0 : model_of[first];
       const Index limit = std::min(rows, (first / RowRun::kLongest + 1) * RowRun::kLongest);
-      for (end = model_of.empty() ? limit : first + 1; end < limit && model_of[end] == model;) ++end;
+      for (end = model_of.empty() ? limit : first + 1; end < limit && model_of[end] == model;)
+        ++end;
       fill(RowRun{first, end - first}, model, out + first * width);
       if (end % RowRun::kLongest == 0) session.watch().check();
     }
@@ -35,21 +37,27 @@ py::array_t<double> interpolate(py::handle knots, py::handle values, py::handle 
   Arguments arguments;
   const Values x = arguments.vector<double>(knots), y = arguments.vector<double>(values, length(x));
   const Index whole[] = {0, length(x)};
-  const IndexSpan starts = offsets.is_none() ? IndexSpan(whole) : arguments.offsets(offsets, length(x));
+  const IndexSpan starts =
+      offsets.is_none() ? IndexSpan(whole) : arguments.offsets(offsets, length(x));
   const Values at = arguments.vector<double>(points);
-  return for_each_run(arguments, owner, length(starts) - 1, length(at), 1, [&](RowRun run, Index model, double* out) {
-    const Index first = starts[model], count = starts[model + 1] - first;
-    require(count > 0, "A curve needs a knot.");
-    CurveView{x.subspan(first, count), y.subspan(first, count)}.evaluate(at.subspan(run.first, run.count), extrapolate, out);
-  });
+  return for_each_run(arguments, owner, length(starts) - 1, length(at), 1,
+                      [&](RowRun run, Index model, double* out) {
+                        const Index first = starts[model], count = starts[model + 1] - first;
+                        require(count > 0, "A curve needs a knot.");
+                        CurveView{x.subspan(first, count), y.subspan(first, count)}.evaluate(
+                            at.subspan(run.first, run.count), extrapolate, out);
+                      });
 }
 
 py::array_t<double> scale_scores(py::handle scales, py::handle owner, py::handle scores) {
   Arguments arguments;
   const Values table = arguments.vector<double>(scales), at = arguments.vector<double>(scores);
-  return for_each_run(arguments, owner, length(table) / 3, length(at), 1, [&](RowRun run, Index model, double* out) {
-    ScoreScale{table[3 * model] != 0, table[3 * model + 1], table[3 * model + 2]}.apply(at.subspan(run.first, run.count), out);
-  });
+  return for_each_run(
+      arguments, owner, length(table) / 3, length(at), 1,
+      [&](RowRun run, Index model, double* out) {
+        ScoreScale{table[3 * model] != 0, table[3 * model + 1], table[3 * model + 2]}.apply(
+            at.subspan(run.first, run.count), out);
+      });
 }
 
 // The scores of `width` consecutive rows of `coef`, starting at the row that `owner` gives.
@@ -63,10 +71,12 @@ py::array linear_scores(py::handle X, py::handle coef, py::handle intercept, py:
   const auto score_rows = [&](const auto& x) {
     const auto score_run = [&](RowRun run, Index first, double* out) {
       for (Index c = first; c < first + width; ++c) {
-        multiply_rows(x, run, weights.subspan(c * features.columns, features.columns), levels[c], out++, width);
+        multiply_rows(x, run, weights.subspan(c * features.columns, features.columns), levels[c],
+                      out++, width);
       }
     };
-    return for_each_run(arguments, owner, length(levels) - width + 1, features.rows, width, score_run);
+    return for_each_run(arguments, owner, length(levels) - width + 1, features.rows, width,
+                        score_run);
   };
   return std::visit(score_rows, features.matrix).reshape({features.rows, width});
 }

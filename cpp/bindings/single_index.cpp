@@ -34,7 +34,8 @@ struct SingleIndexWorkspace {
   BregmanTron solver;
   Vector y;
 
-  void fit(const BregmanTronSettings& settings, Watch watch, double low, double range, Record& record) {
+  void fit(const BregmanTronSettings& settings, Watch watch, double low, double range,
+           Record& record) {
     BregmanTron::Result result = solver.fit(data.design(), data.sample(), y, settings, watch);
     for (double& value : result.link.y) value = low + range * value;
     record.add_model(result.model);
@@ -55,7 +56,8 @@ py::tuple fit_bregmantron(py::handle given_task, py::handle segments, const py::
         const Sample& sample = work.data.sample();
         for (Index c = sample.classes() == 2; c < sample.classes(); ++c) {
           work.y.setZero(sample.size());
-          work.y.segment(sample.class_start[c], sample.class_start[c + 1] - sample.class_start[c]).setOnes();
+          work.y.segment(sample.class_start[c], sample.class_start[c + 1] - sample.class_start[c])
+              .setOnes();
           work.fit(settings, watch, 0, 1, record);
         }
       });
@@ -109,7 +111,8 @@ py::tuple fit_calibration(py::handle task, py::handle segments, const py::dict& 
   return Batch(arguments, segments, length(scores))
       .run<Calibration>([&](auto& solver, IndexSpan rows, Watch watch, Record& record) {
         const auto& result = solver.fit(scores, outcome, weights, rows, settings, watch);
-        const double scale[] = {double(result.scale.is_probability), result.scale.first, result.scale.second};
+        const double scale[] = {double(result.scale.is_probability), result.scale.first,
+                                result.scale.second};
         record.add("scale", Values(scale));
         record.add_curve(result.log_odds);
         record.add("band", result.band);

@@ -23,21 +23,24 @@ struct SubsetRequest {
       return Indices(values.begin(), values.end());
     };
     rules.groups = given["n_groups"].cast<Index>();
-    require(rules.groups >= 0 && rules.groups <= task.features.columns, "Every group needs a column.");
+    require(rules.groups >= 0 && rules.groups <= task.features.columns,
+            "Every group needs a column.");
     rules.group_of = indices("group_of", task.features.columns);
     rules.include = indices("include", Arguments::kAnySize);
     rules.exclude = indices("exclude", Arguments::kAnySize);
     settings = {linear_settings(given), given["gap"].cast<double>(), given["n_best"].cast<Index>(),
                 given["max_nodes"].cast<Index>()};
-    require(settings.n_best > 0 && settings.gap >= 0 && settings.gap < 1, "n_best or gap is out of range.");
+    require(settings.n_best > 0 && settings.gap >= 0 && settings.gap < 1,
+            "n_best or gap is out of range.");
   }
 
   // Searches, records the results, and returns the best support.
   Indices search(SubsetWorkspace& work, Index k, double C, const SearchPlan& plan, Watch watch,
-                      Record& record) const {
+                 Record& record) const {
     SubsetRules limited = rules;
     limited.k = std::max<Index>(k, 0);
-    SubsetProblem problem(work.data.problem(link, C, {watch.interrupt, seconds_now() + time_limit}), limited);
+    SubsetProblem problem(work.data.problem(link, C, {watch.interrupt, seconds_now() + time_limit}),
+                          limited);
     SearchResult result = work.search.run(problem, settings, plan);
 
     Fit fit;
@@ -94,11 +97,15 @@ py::tuple fit_subset(py::handle task, py::handle segments, const py::dict& given
 
   SearchPlan plan{.prove = given["prove"].cast<bool>()};
   if (!loop.is_none()) {
-    plan.cutting_planes = [&](CutOracle& oracle) { return run_cutting_planes(loop, oracle, batch.session); };
+    plan.cutting_planes = [&](CutOracle& oracle) {
+      return run_cutting_planes(loop, oracle, batch.session);
+    };
   }
   if (batch.size() == 1) {
     request.settings.threads = std::clamp<Index>(given["threads"].cast<Index>(), 1, 1024);
-    plan.listener = [&](const SearchPoint& at) { batch.objective = at.objective, batch.bound = at.bound; };
+    plan.listener = [&](const SearchPoint& at) {
+      batch.objective = at.objective, batch.bound = at.bound;
+    };
   }
   return batch.run<SubsetWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
     load_classes(work.data, request.task, rows, watch, record);
@@ -147,7 +154,8 @@ auto without_gil(Body body) {
 Indices positions_among_candidates(const SubsetProblem& problem, IndexSpan groups) {
   Indices positions;
   for (const Index group : groups) {
-    positions.push_back(std::ranges::lower_bound(problem.candidates, group) - problem.candidates.begin());
+    positions.push_back(std::ranges::lower_bound(problem.candidates, group) -
+                        problem.candidates.begin());
   }
   return positions;
 }
@@ -160,23 +168,29 @@ void bind_subset(py::module_& module) {
   py::class_<CutOracle>(module, "CutOracle", py::module_local())
       .def_property_readonly("budget", [](CutOracle& self) { return self.problem.budget; })
       .def_property_readonly("cutoff", [](CutOracle& self) { return self.incumbents.cutoff(); })
-      .def_property_readonly("best_objective", [](CutOracle& self) { return self.incumbents.best_objective(); })
+      .def_property_readonly("best_objective",
+                             [](CutOracle& self) { return self.incumbents.best_objective(); })
       .def_readwrite("rounds", &CutOracle::rounds)
       .def_readonly("bound", &CutOracle::bound)
       .def_readonly("fitted_bound", &CutOracle::fitted_bound)
-      .def("twins", [](CutOracle& self) {
-        Indices leaders;
-        for (const Index group : self.problem.candidates) leaders.push_back(self.problem.twin_of[group]);
-        return positions_among_candidates(self.problem, leaders);
-      })
-      .def("best_support", [](CutOracle& self) {
-        return positions_among_candidates(self.problem, self.incumbents.list()[0].support);
-      })
-      .def("check", [](CutOracle& self) { without_gil([&] { self.problem.linear.watch.check(); }); })
+      .def("twins",
+           [](CutOracle& self) {
+             Indices leaders;
+             for (const Index group : self.problem.candidates)
+               leaders.push_back(self.problem.twin_of[group]);
+             return positions_among_candidates(self.problem, leaders);
+           })
+      .def("best_support",
+           [](CutOracle& self) {
+             return positions_among_candidates(self.problem, self.incumbents.list()[0].support);
+           })
+      .def("check",
+           [](CutOracle& self) { without_gil([&] { self.problem.linear.watch.check(); }); })
       .def("record", &CutOracle::record)
-      .def("cut_at", [](CutOracle& self, const Indices& support) {
-        return cut_arrays(without_gil([&] { return self.cut_at(support); }));
-      })
+      .def("cut_at",
+           [](CutOracle& self, const Indices& support) {
+             return cut_arrays(without_gil([&] { return self.cut_at(support); }));
+           })
       .def("cut_at_relaxation", [](CutOracle& self) {
         return cut_arrays(without_gil([&] { return self.cut_at_relaxation(); }));
       });

@@ -20,7 +20,8 @@ void subtract_columns(double* target, const double* columns, Index stride, Index
       for (Index k = 0; k < count; ++k) {
         const Pack factor = -factors[k * factor_stride];
         for (int p = 0; p < packs; ++p) {
-          sums[p] = fused(factor, Pack::load(columns + k * stride + row + p * Pack::kSize), sums[p]);
+          sums[p] =
+              fused(factor, Pack::load(columns + k * stride + row + p * Pack::kSize), sums[p]);
         }
       }
       for (int p = 0; p < packs; ++p) sums[p].store(target + row + p * Pack::kSize);

@@ -34,7 +34,8 @@ class Design {
   virtual void products(IndexSpan left, IndexSpan right, const Matrix& d, Matrix& out,
                         const Watch& watch) const = 0;
   // The sum over rows of d * x^2 for one column, given the sum of d.
-  virtual double weighted_square(Index column, const Eigen::Ref<const Vector>& d, double total) const = 0;
+  virtual double weighted_square(Index column, const Eigen::Ref<const Vector>& d,
+                                 double total) const = 0;
 
   // A column is its stored entries less its offset. No row indices means that every row is stored.
   struct Stored {

@@ -51,11 +51,13 @@ void add_products(ColumnBlock a, Index first, Index offset, ColumnBlock b, Index
       constexpr int kWidth = decltype(width)::value;
       const double* right[kWidth];
       for (int t = 0; t < kWidth; ++t) right[t] = b[j + t];
-      in_tiles<tile_height(kWidth)>(strip, std::min(a.count, strip + kStrip), [&](Index i, auto height) {
-        const double* left[height];
-        for (int t = 0; t < height; ++t) left[t] = a[i + t] + offset;
-        add_dot_products<decltype(height)::value, kWidth>(left, right, rows, out + i + j * out_stride, out_stride);
-      });
+      in_tiles<tile_height(kWidth)>(strip, std::min(a.count, strip + kStrip),
+                                    [&](Index i, auto height) {
+                                      const double* left[height];
+                                      for (int t = 0; t < height; ++t) left[t] = a[i + t] + offset;
+                                      add_dot_products<decltype(height)::value, kWidth>(
+                                          left, right, rows, out + i + j * out_stride, out_stride);
+                                    });
     });
   }
 }
@@ -102,11 +104,12 @@ void multiply_columns(ColumnBlock a, Index rows, const Matrix& w, Matrix& out, c
       for (Index t = 0; t < count; ++t) columns[t] = a[j + t];
       in_tiles<kTileWidth>(0, w.cols(), [&](Index c, auto width) {
         constexpr int kWidth = decltype(width)::value;
-        in_tiles<tile_height(kWidth)>(start / Pack::kSize, end / Pack::kSize, [&](Index pack, auto height) {
-          const Index row = pack * Pack::kSize;
-          add_combination<decltype(height)::value, kWidth>(
-              columns, count, row, &w(j, c), w.rows(), &out(row, c), rows, j == 0);
-        });
+        in_tiles<tile_height(kWidth)>(
+            start / Pack::kSize, end / Pack::kSize, [&](Index pack, auto height) {
+              const Index row = pack * Pack::kSize;
+              add_combination<decltype(height)::value, kWidth>(
+                  columns, count, row, &w(j, c), w.rows(), &out(row, c), rows, j == 0);
+            });
       });
       if ((work += (end - start) * count) > kWorthWatching) work = 0, watch.check();
     }
@@ -139,7 +142,8 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
     const Index rows = std::min(kBlock, d.rows() - start);
     const auto scale = [&](Index slot, const double* x, const double* factor) {
       for (Index r = 0; r < rows; r += Pack::kSize) {
-        (Pack::load(x + start + r) * Pack::load(factor + start + r)).store(scaled + slot * kBlock + r);
+        (Pack::load(x + start + r) * Pack::load(factor + start + r))
+            .store(scaled + slot * kBlock + r);
       }
     };
     // Each b_j multiplies whichever of a and d has the fewer columns.
@@ -148,7 +152,8 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
         for (Index first = b ? 0 : j; first < a.count; first += kPanel) {
           const Index count = std::min(kPanel, a.count - first);
           for (Index t = 0; t < count; ++t) scale(t, a[first + t], right[j]);
-          add_products({scaled, kBlock, count}, 0, 0, {&d(start, 0), d.rows(), pairs}, rows, &out(first, j * pairs), a.count);
+          add_products({scaled, kBlock, count}, 0, 0, {&d(start, 0), d.rows(), pairs}, rows,
+                       &out(first, j * pairs), a.count);
           if ((work += rows * pairs) > kWorthWatching) work = 0, watch.check();
         }
       }
@@ -158,8 +163,10 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
     const Index panel = !b && total < 8 * kPanel ? kTileWidth : kPanel;
     for (Index first = 0; first < total; first += panel) {
       const Index count = std::min(panel, total - first);
-      for (Index t = 0; t < count; ++t) scale(t, right[(first + t) / pairs], &d(0, (first + t) % pairs));
-      add_products(a, b ? 0 : first / pairs, start, {scaled, kBlock, count}, rows, &out(0, first), a.count);
+      for (Index t = 0; t < count; ++t)
+        scale(t, right[(first + t) / pairs], &d(0, (first + t) % pairs));
+      add_products(a, b ? 0 : first / pairs, start, {scaled, kBlock, count}, rows, &out(0, first),
+                   a.count);
       if ((work += rows * a.count) > kWorthWatching) work = 0, watch.check();
     }
   }

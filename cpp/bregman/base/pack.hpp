@@ -48,7 +48,8 @@ inline Pack fused(Pack a, Pack b, Pack c) {
 inline Pack if_less(Pack a, Pack b, Pack yes, Pack no) {
 #if defined(EIGEN_VECTORIZE_AVX512)
   // Eigen would expand the mask to a vector and compare that again.
-  return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.value, b.value, _CMP_LT_OQ), no.value, yes.value);
+  return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.value, b.value, _CMP_LT_OQ), no.value,
+                              yes.value);
 #else
   return Eigen::internal::pselect(Eigen::internal::pcmp_lt(a.value, b.value), yes.value, no.value);
 #endif
@@ -58,7 +59,8 @@ inline int count_negative(Pack x) {
 #if defined(EIGEN_VECTORIZE_AVX512)
   return __builtin_popcount(_mm512_cmp_pd_mask(x.value, _mm512_setzero_pd(), _CMP_LT_OQ));
 #elif defined(EIGEN_VECTORIZE_AVX)
-  return __builtin_popcount(_mm256_movemask_pd(_mm256_cmp_pd(x.value, Pack(0.0).value, _CMP_LT_OQ)));
+  return __builtin_popcount(
+      _mm256_movemask_pd(_mm256_cmp_pd(x.value, Pack(0.0).value, _CMP_LT_OQ)));
 #else
   return static_cast<int>(if_less(x, 0.0, 1.0, 0.0).sum());
 #endif
@@ -91,9 +93,20 @@ EIGEN_ALWAYS_INLINE Pack map_bits(Pack x, Function function) {
 
 // exp(x) for x <= 0. The floor also keeps products of two results away from slow subnormals.
 EIGEN_ALWAYS_INLINE Pack decay(Pack x, double floor = -230) {
-  constexpr double kTaylor[] = {1,           1,            1. / 2,        1. / 6,         1. / 24,
-                                1. / 120,    1. / 720,     1. / 5040,     1. / 40320,     1. / 362880,
-                                1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+  constexpr double kTaylor[] = {1,
+                                1,
+                                1. / 2,
+                                1. / 6,
+                                1. / 24,
+                                1. / 120,
+                                1. / 720,
+                                1. / 5040,
+                                1. / 40320,
+                                1. / 362880,
+                                1. / 3628800,
+                                1. / 39916800,
+                                1. / 479001600,
+                                1. / 6227020800};
   constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
   // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
   constexpr double kRound = 0x1.8p52 + 1023;
@@ -111,7 +124,7 @@ EIGEN_ALWAYS_INLINE Pack log(Pack x) {
   static constexpr Bits kOne = std::bit_cast<Bits>(1.0), kInteger = std::bit_cast<Bits>(0x1p52);
   static constexpr Bits kLeast = std::bit_cast<Bits>(std::numbers::sqrt2 / 2);
   static constexpr Bits kFraction = (Bits{1} << 52) - 1;
-  x = map_bits(max(x, 1e-300), [](Bits bits) { return bits + (kOne - kLeast); });
+  x = map_bits(max(x, 0x1p-1022), [](Bits bits) { return bits + (kOne - kLeast); });
   const Pack twos = map_bits(x, [](Bits bits) { return bits >> 52 | kInteger; }) - (0x1p52 + 1023);
   const Pack mantissa = map_bits(x, [](Bits bits) { return (bits & kFraction) + kLeast; });
   const Pack ratio = (mantissa - 1.0) / (mantissa + 1.0);
@@ -148,7 +161,8 @@ struct Sigmoid {
 template <class Function>
 void map_packs(Values in, double* out, Function function) {
   Index i = 0;
-  for (; i + Pack::kSize <= length(in); i += Pack::kSize) function(Pack::load(&in[i])).store(out + i);
+  for (; i + Pack::kSize <= length(in); i += Pack::kSize)
+    function(Pack::load(&in[i])).store(out + i);
   if (i == length(in)) return;
   double lanes[Pack::kSize];
   Pack(in[i]).store(lanes);

@@ -13,7 +13,8 @@ struct RowRun {
 };
 
 template <class Scalar>
-void multiply_rows(const DenseInput<Scalar>& x, RowRun run, Values weights, double level, double* out, Index stride) {
+void multiply_rows(const DenseInput<Scalar>& x, RowRun run, Values weights, double level,
+                   double* out, Index stride) {
   const Scalar* data = x.data + run.first * x.row_stride;
   if (x.column_stride == 1) {
     for (Index i = 0; i < run.count; ++i, data += x.row_stride) {
@@ -39,7 +40,8 @@ void multiply_rows(const DenseInput<Scalar>& x, RowRun run, Values weights, doub
   for (Index i = 0; i < run.count; ++i) out[i * stride] = sums[i];
 }
 
-inline void multiply_rows(const SparseInput& x, RowRun run, Values weights, double level, double* out, Index stride) {
+inline void multiply_rows(const SparseInput& x, RowRun run, Values weights, double level,
+                          double* out, Index stride) {
   for (Index i = 0; i < run.count; ++i) {
     double sum = level;
     for (Index e = x.row_start[run.first + i]; e < x.row_start[run.first + i + 1]; ++e) {

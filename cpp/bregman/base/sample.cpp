@@ -23,7 +23,9 @@ void Sample::assign(IndexSpan input_rows, const Weights& weights, const Labels* 
   class_start.assign(1, 0);
   for (Index code = 0; code < known; ++code) {
     if (next[code] == 0) continue;
-    factor[code] = !labels ? 1 : labels->balanced ? share / factor[code] : labels->class_weight[code];
+    factor[code] = !labels            ? 1
+                   : labels->balanced ? share / factor[code]
+                                      : labels->class_weight[code];
     if (factor[code] == 0) continue;
     codes.push_back(code);
     class_start.push_back(class_start.back() + padded(next[code]));

@@ -5,8 +5,8 @@
 namespace bregman {
 
 struct Labels {
-  IndexSpan codes;       // one for each row of the input; negative where the label is missing
-  Values class_weight;   // one for each code
+  IndexSpan codes;        // one for each row of the input; negative where the label is missing
+  Values class_weight;    // one for each code
   bool balanced = false;  // whether to give every class the same total weight
 };
 

@@ -58,13 +58,14 @@ void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth
   if (sorted) return insertion_sort(data, result, count);
 
   Index storage[kMostBuckets];
-  const Index buckets = count > 4 * kMostBuckets ? kStreamingBuckets
-                                                 : std::min(2 * count, kMostBuckets);
+  const Index buckets =
+      count > 4 * kMostBuckets ? kStreamingBuckets : std::min(2 * count, kMostBuckets);
   const std::span<Index> ends(storage, buckets);
   // Buckets of equal width suit smooth data. Buckets of the key's bits bound the depth on any data.
   const double scale = (buckets - 1) / (high - low);
   if (depth < 3 && scale > 0 && std::isfinite(scale)) {
-    scatter(data, spare, count, ends, [=](double key) { return Index((key - low) * scale); }, watch);
+    scatter(
+        data, spare, count, ends, [=](double key) { return Index((key - low) * scale); }, watch);
   } else {
     const std::uint64_t first = ordered_bits(low);
     const int shift = std::bit_width((ordered_bits(high) - first) / buckets);

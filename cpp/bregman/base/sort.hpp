@@ -37,7 +37,8 @@ void prefetch_ahead(std::span<const Keyed> sorted, Index i, std::span<const T> v
   }
 }
 
-// Sorts the rows of positive weight by their keys. `fault` is the error for a key that is not finite.
+// Sorts the rows of positive weight by their keys. `fault` is the error for a key that is not
+// finite.
 std::span<const Keyed> sort_rows(Sorter& sorter, Values keys, const Weights& weights,
                                  IndexSpan rows, const char* fault, const Watch& watch);
 

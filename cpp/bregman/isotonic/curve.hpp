@@ -22,7 +22,8 @@ struct CurveView {
 
   // Beyond its ends the curve stays level, or continues its end pieces.
   double operator()(double at, bool extrapolate = false) const {
-    return x.size() == 1 ? y[0] : on_piece(last_at_most(x.first(x.size() - 1), at), at, extrapolate);
+    return x.size() == 1 ? y[0]
+                         : on_piece(last_at_most(x.first(x.size() - 1), at), at, extrapolate);
   }
 
   // The same for many points. Their searches advance together, so that none waits on its own loads.
@@ -33,7 +34,8 @@ struct CurveView {
       Index piece[kTogether] = {};
       for (Index count = length(x) - 1; count > 1; count -= count / 2) {
 #pragma GCC unroll 8
-        for (Index t = 0; t < kTogether; ++t) piece[t] += -Index(at[i + t] >= x[piece[t] + count / 2]) & (count / 2);
+        for (Index t = 0; t < kTogether; ++t)
+          piece[t] += -Index(at[i + t] >= x[piece[t] + count / 2]) & (count / 2);
       }
       for (Index t = 0; t < kTogether; ++t) out[i + t] = on_piece(piece[t], at[i + t], extrapolate);
     }
@@ -43,8 +45,8 @@ struct CurveView {
   double on_piece(Index i, double at, bool extrapolate) const {
     // Working with the share of the piece avoids a slope, which overflows when knots are close.
     const double width = x[i + 1] - x[i];
-    const double share = width < kInfinity ? (at - x[i]) / width
-                                           : (at / 2 - x[i] / 2) / (x[i + 1] / 2 - x[i] / 2);
+    const double share =
+        width < kInfinity ? (at - x[i]) / width : (at / 2 - x[i] / 2) / (x[i + 1] / 2 - x[i] / 2);
     const double value = y[i] + share * (y[i + 1] - y[i]);
     if (extrapolate) return value;
     return share <= 0 ? y[i] : share >= 1 ? y[i + 1] : value;

@@ -79,7 +79,9 @@ double DerivativeTree::update_leaf(Leaf& leaf, int size, Map map, double rise) {
 inline void DerivativeTree::update_branch(Branch& branch, int entered, Map left, Map right) {
   for (int i = 0; i < kFanout; i += Pack::kSize) {
     const Pack side = Pack::load(kPosition + i) - double(entered);
-    const auto sided = [&](double Map::*part) { return if_less(0.0, side, right.*part, left.*part); };
+    const auto sided = [&](double Map::* part) {
+      return if_less(0.0, side, right.*part, left.*part);
+    };
     const auto unless_entered = [&](Pack debt) { return if_less(0.0, side * side, debt, 0.0); };
     const Pack slope = sided(&Map::slope), offset = sided(&Map::offset), shift = sided(&Map::shift);
     const Pack f = Pack::load(branch.f + i), owed_shift = Pack::load(branch.shift + i);
@@ -100,7 +102,9 @@ DerivativeTree::Id& DerivativeTree::size_below(int level) {
 // Whether, after the map, the zero lies between the first points of a branch's outer children.
 bool DerivativeTree::holds_zero(int level, Map map) {
   const Branch& branch = *path_[level].branch;
-  const auto is_below = [&](int at) { return branch.g[at] + (map.slope * branch.f[at] + map.offset) < 0; };
+  const auto is_below = [&](int at) {
+    return branch.g[at] + (map.slope * branch.f[at] + map.offset) < 0;
+  };
   return is_below(0) & !is_below(size_below(level + 1) - 1);
 }
 
@@ -125,7 +129,8 @@ double DerivativeTree::step(double weight, double y, double rise) {
   for (Branch* branch = path_[level].branch;; --level) {
     int below = 0;
     for (int i = 0; i < kFanout; i += Pack::kSize) {
-      below += count_negative(Pack::load(branch->g + i) + fused(map.slope, Pack::load(branch->f + i), map.offset));
+      below += count_negative(Pack::load(branch->g + i) +
+                              fused(map.slope, Pack::load(branch->f + i), map.offset));
     }
     const int at = std::max(below - 1, 0);
     const Map owed = Map{branch->slope[at], branch->offset[at], branch->shift[at]}.then(map);
@@ -136,7 +141,8 @@ double DerivativeTree::step(double weight, double y, double rise) {
     branch = &branches_[branch->child[at]];
   }
   Id& size = size_below(0);
-  const double zero = update_leaf(leaves_[path_[0].branch->child[path_[0].position]], size, map, rise);
+  const double zero =
+      update_leaf(leaves_[path_[0].branch->child[path_[0].position]], size, map, rise);
   if ((size += 2) > kLeafPoints - 2) split();
   return zero;
 }

@@ -49,7 +49,7 @@ template <bool Weighted>
 void Pooling::add_chunk(Index begin, Index end) {
   const double* y = y_ + begin;
   Index count = end - begin, falls = 0, rises = 0;
-  for (Index i = 1; i < count; ++i) falls += y[i] < y[i - 1], rises += y[i] > y[i - 1];
+  for (Index i = 1; i < count; ++i) falls += y[i]<y[i - 1], rises += y[i]> y[i - 1];
   if (falls == 0 && rises > 0) {
     for (Index i = begin; i < end && add(point(i));) ++i;
     return;

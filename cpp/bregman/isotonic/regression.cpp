@@ -17,9 +17,9 @@ void TiedPoints::reset(Index most) {
 void collect_knots(Points fitted, const std::int8_t* tight, Curve& curve) {
   curve.clear();
   for (Index i = 0; i < fitted.count; ++i) {
-    const bool straight = i > 0 && i + 1 < fitted.count &&
-                          (tight ? tight[i - 1] == tight[i] && tight[i] != 0
-                                 : fitted.y[i - 1] == fitted.y[i + 1]);
+    const bool straight =
+        i > 0 && i + 1 < fitted.count &&
+        (tight ? tight[i - 1] == tight[i] && tight[i] != 0 : fitted.y[i - 1] == fitted.y[i + 1]);
     if (!straight) curve.add(fitted.x[i], fitted.y[i]);
   }
 }

@@ -90,8 +90,10 @@ void DualAscent::update_row(const LinearProblem& problem, Index row, Index label
   for (Index c = 0; shared && c < width; ++c) partner = mass_of(c) > mass_of(partner) ? c : partner;
   for (Index c = 0; c < width; ++c) {
     if (c == partner) continue;
-    const double mass = mass_of(c), total = shared ? std::max(0.0, mass + mass_of(partner)) : weight;
-    const double moved = best_mass(2 * stiffness, mass, total, scores_[c] - scores_[partner]) - mass;
+    const double mass = mass_of(c),
+                 total = shared ? std::max(0.0, mass + mass_of(partner)) : weight;
+    const double moved =
+        best_mass(2 * stiffness, mass, total, scores_[c] - scores_[partner]) - mass;
     change_[c] += moved, change_[partner] -= moved;
     scores_[partner] += stiffness * moved;
   }

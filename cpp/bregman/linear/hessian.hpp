@@ -30,7 +30,8 @@ struct FreeCoordinates {
     weights.resize(free.size() / count, width);
     for (Index j = 0; j < weights.rows(); ++j) {
       const double mean = width > 1 ? free.segment(j * count, count).sum() / width : 0;
-      for (Index c = 0; c < width; ++c) weights(j, c) = (c < count ? free[j * count + c] : 0) - mean;
+      for (Index c = 0; c < width; ++c)
+        weights(j, c) = (c < count ? free[j * count + c] : 0) - mean;
     }
   }
 

@@ -31,7 +31,8 @@ class MetricSchedule {
       }
     }
     const bool always = level_ == Metric::kExact && (passes_[level_] <= kCheap || forced_);
-    const bool due = ++age_ >= std::max({3.0, kPatience * passes_[level_], level_ == Metric::kDiagonal ? iterations_ / 2.0 : 0});
+    const bool due = ++age_ >= std::max({3.0, kPatience * passes_[level_],
+                                         level_ == Metric::kDiagonal ? iterations_ / 2.0 : 0});
     if (!(first || always || due || level_ != before)) return {};
     age_ = 0;
     return level_;

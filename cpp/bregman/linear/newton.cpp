@@ -53,7 +53,8 @@ void NewtonSolver::solve(const LinearProblem& problem, const LinearSettings& set
     // an exact step removes the gradient's share of that gap.
     const double slope = gradient_.cwiseProduct(step_).sum();
     const double likely_gap =
-        exact ? -slope / 2 : std::max(-slope, problem.C * gradient_.bottomRows(features).squaredNorm()) / 2;
+        exact ? -slope / 2
+              : std::max(-slope, problem.C * gradient_.bottomRows(features).squaredNorm()) / 2;
     const bool last = fit.iterations == settings.max_iterations || idle == 29 || !(slope < 0);
     if (last || likely_gap <= settings.tolerance * fit.objective ||
         fit.objective - 1.2 * likely_gap >= settings.cutoff) {

@@ -13,7 +13,9 @@ struct LinearProblem {
   double C;
   Watch watch;
 
-  double penalty(const Matrix& w) const { return w.bottomRows(w.rows() - 1).squaredNorm() / (2 * C); }
+  double penalty(const Matrix& w) const {
+    return w.bottomRows(w.rows() - 1).squaredNorm() / (2 * C);
+  }
 
   // Multiplications in one evaluation of the loss and its gradient on these columns.
   double pass_cost(IndexSpan columns) const {

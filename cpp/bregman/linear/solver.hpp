@@ -10,12 +10,13 @@ class LinearSolver {
  public:
   // Continues from an evaluated fit. Returns whether dual updates alone did the work.
   bool solve(const LinearProblem& problem, LinearSettings settings, Fit& fit) {
-    if (settings.method == LinearMethod::kDual) {
-      dual_.solve(problem, settings, fit);
-      if (settings.is_met_by(fit) || fit.iterations >= settings.max_iterations) return true;
-      // Coordinate updates slow down in proportion to C. When they stall, Newton's method finishes.
-      settings.method = LinearMethod::kAuto;
-    }
+    const bool by_dual = settings.method == LinearMethod::kDual;
+    by_dual ? dual_.solve(problem, settings, fit) : newton_.solve(problem, settings, fit);
+    // Without a Hessian, progress slows in proportion to C. When it stalls, Newton's method
+    // finishes.
+    const bool stalled = !settings.is_met_by(fit) && fit.iterations < settings.max_iterations;
+    if (!stalled || !(by_dual || settings.method == LinearMethod::kLbfgs)) return by_dual;
+    settings.method = LinearMethod::kAuto;
     newton_.solve(problem, settings, fit);
     return false;
   }

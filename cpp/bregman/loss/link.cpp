@@ -74,7 +74,8 @@ Pack Link::conjugate(Pack p) const {
     return (Logistic::conjugate(p) - p * level) / slope + p * start - constant;
   }
   // A level piece is found only when p equals its level.
-  return p * start - constant + (p - level) * (p - level) * if_less(0.0, slope, Pack(0.5) / slope, 0.0);
+  return p * start - constant +
+         (p - level) * (p - level) * if_less(0.0, slope, Pack(0.5) / slope, 0.0);
 }
 
 }  // namespace bregman

@@ -54,7 +54,9 @@ class Link {
       const Sigmoid sigmoid(z);
       return {sigmoid.softplus, sigmoid.value, sigmoid.slope};
     }
-    EIGEN_ALWAYS_INLINE static Pack conjugate(Pack p) { return fused(p, log(p), complement_entropy(p)); }
+    EIGEN_ALWAYS_INLINE static Pack conjugate(Pack p) {
+      return fused(p, log(p), complement_entropy(p));
+    }
   };
 
   Pieces find(Values boundaries, Pack keys) const;

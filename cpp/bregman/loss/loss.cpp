@@ -53,7 +53,9 @@ void Loss::clip_masses(Index label, Matrix& dual, Matrix& flow) const {
 // Turns one class's masses down, writes its rows' dual variables, and returns their conjugates.
 double Loss::settle_masses(Index label, const Matrix& kept, Matrix& dual) const {
   const Index begin = sample_.class_start[label], end = sample_.class_start[label + 1];
-  const auto sum_over_rows = [=, weight = sample_.weight.data(), inverse = sample_.inverse_weight.data()](const double* mass, auto conjugate) {
+  const auto sum_over_rows = [=, weight = sample_.weight.data(),
+                              inverse = sample_.inverse_weight.data()](const double* mass,
+                                                                       auto conjugate) {
     Pack total = 0.0;
     for (Index i = begin; i < end; i += Pack::kSize) {
       const Pack share = min(Pack::load(mass + i) * Pack::load(inverse + i), 1.0);
@@ -61,7 +63,9 @@ double Loss::settle_masses(Index label, const Matrix& kept, Matrix& dual) const 
     }
     return total.sum();
   };
-  const auto column = [&](Index c) { return dual.col(width() == 1 ? 0 : c).segment(begin, end - begin); };
+  const auto column = [&](Index c) {
+    return dual.col(width() == 1 ? 0 : c).segment(begin, end - begin);
+  };
 
   double total = 0;
   if (width() > 1) column(label).setZero();

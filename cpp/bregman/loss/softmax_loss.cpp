@@ -28,7 +28,8 @@ class SoftmaxLoss final : public Loss {
       }
       const Pack own_term = Pack::load(probability + own), weight = Pack::load(&sample_.weight[i]);
       const Pack reciprocal = Pack(1.0) / (others + own_term);
-      const Pack loss = log1p(others + (own_term - 1.0), reciprocal) + (top - Pack::load(score + own));
+      const Pack loss =
+          log1p(others + (own_term - 1.0), reciprocal) + (top - Pack::load(score + own));
       total = fused(weight, loss, total);
       for (Index c = 0; c < end; c += rows) {
         const Pack share = Pack::load(probability + c) * reciprocal;
@@ -58,7 +59,8 @@ class SoftmaxLoss final : public Loss {
   }
 
   void own_curvature(const LossState& state, Matrix& diagonal) const override {
-    diagonal = sample_.weight.asDiagonal() * (state.slope.array() * (1 - state.slope.array())).matrix();
+    diagonal =
+        sample_.weight.asDiagonal() * (state.slope.array() * (1 - state.slope.array())).matrix();
   }
 
   void extrapolate(const LossState& state, Matrix& change) const override {

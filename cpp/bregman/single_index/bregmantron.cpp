@@ -13,7 +13,9 @@ struct BregmanTron::Problem {
   double mean = share.dot(y);
   double radius = 0;  // the paper's X: the largest norm of a row
 
-  bool projects_previous() const { return settings.target == BregmanTronSettings::Target::kPrevious; }
+  bool projects_previous() const {
+    return settings.target == BregmanTronSettings::Target::kPrevious;
+  }
 
   double largest_row_norm() const {
     Vector column(sample.size()), squares = Vector::Zero(sample.size());
@@ -28,7 +30,8 @@ struct BregmanTron::Problem {
   // Of E[x x'], by power iteration. It approaches from below, and steps up to twice its reciprocal
   // are stable, so a fixed number of iterations is enough.
   double largest_eigenvalue() const {
-    Matrix vector = Vector::LinSpaced(length(columns), 1, length(columns)).array().sin() + 0.3, image;
+    Matrix vector = Vector::LinSpaced(length(columns), 1, length(columns)).array().sin() + 0.3,
+           image;
     for (int i = 0; i < 20; ++i) {
       watch.check();
       design.multiply(columns, vector.normalized(), image, watch);
@@ -67,12 +70,13 @@ void BregmanTronSettings::validate() const {
     require(least > 0 || target == Target::kLabels,
             "target='previous' inverts the link, so it needs a positive min_slope.");
   }
-  require(!stability || (stability->alpha >= 0 && stability->alpha < kInfinity && stability->beta >= 0 && stability->beta <= 1),
+  require(!stability || (stability->alpha >= 0 && stability->alpha < kInfinity &&
+                         stability->beta >= 0 && stability->beta <= 1),
           "stability must be (alpha, beta) with a finite alpha >= 0 and beta between 0 and 1.");
-  require(rate != Rate::kTheorem ||
-              (!min_slopes.empty() && theorem_slack(*this, 0, min_slopes[0]) < 1),
-          "learning_rate='theorem' needs a nearly linear link: set min_slope above half of "
-          "max_slope, and keep stability below 1.");
+  require(
+      rate != Rate::kTheorem || (!min_slopes.empty() && theorem_slack(*this, 0, min_slopes[0]) < 1),
+      "learning_rate='theorem' needs a nearly linear link: set min_slope above half of "
+      "max_slope, and keep stability below 1.");
 }
 
 std::pair<double, double> unit_targets(const Sample& sample, Values target, Vector& y) {
@@ -134,9 +138,10 @@ SlopeConstraints BregmanTron::constraints(const Problem& problem, Index round) c
   // The least slope follows the range of the scores, or no link would fit between 0 and 1.
   const double steepest_possible =
       (1 - limits.low) / std::max(sorted_.back().key - sorted_.front().key, 1e-300);
-  limits.min_slope = settings.min_slopes.empty()
-                         ? std::min(0.01 * std::min(limits.max_slope, 1e100), 0.02 * steepest_possible)
-                         : std::min(for_round(settings.min_slopes, round), steepest_possible);
+  limits.min_slope =
+      settings.min_slopes.empty()
+          ? std::min(0.01 * std::min(limits.max_slope, 1e100), 0.02 * steepest_possible)
+          : std::min(for_round(settings.min_slopes, round), steepest_possible);
   return limits;
 }
 
@@ -145,20 +150,23 @@ void BregmanTron::project_previous(const Problem& problem, const SlopeConstraint
   const Points points = tied_.points();
   Curve inverse;
   for (Index k = 0; k < length(result_.link.x); ++k) {
-    if (k == 0 || result_.link.y[k] > inverse.x.back()) inverse.add(result_.link.y[k], result_.link.x[k]);
+    if (k == 0 || result_.link.y[k] > inverse.x.back())
+      inverse.add(result_.link.y[k], result_.link.x[k]);
   }
   const auto derivatives = [&](const Vector& fit, Vector& gradient, Vector& curvature) {
     for (Index i = 0; i < points.count; ++i) {
       const Index k = last_at_most({inverse.x.data(), inverse.x.size() - 1}, fit[i]);
       const double slope = (inverse.y[k + 1] - inverse.y[k]) / (inverse.x[k + 1] - inverse.x[k]);
-      gradient[i] = points.weight[i] * (inverse.y[k] + slope * (fit[i] - inverse.x[k]) - points.y[i]);
+      gradient[i] =
+          points.weight[i] * (inverse.y[k] + slope * (fit[i] - inverse.x[k]) - points.y[i]);
       curvature[i] = points.weight[i] * slope;
     }
   };
   projected_.resize(points.count);
   for (Index i = 0; i < points.count; ++i) projected_[i] = result_.link.view()(points.y[i]);
   const double tolerance = 1e-17 * (inverse.y.back() - inverse.y.front());
-  projection_.solve(points.x, limits, derivatives, {tolerance, 200}, false, projected_, problem.watch);
+  projection_.solve(points.x, limits, derivatives, {tolerance, 200}, false, projected_,
+                    problem.watch);
   std::ranges::copy(projected_, tied_.y());
 }
 
@@ -209,7 +217,8 @@ const BregmanTron::Result& BregmanTron::fit(const Design& design, const Sample& 
   using Rate = BregmanTronSettings::Rate;
   Problem problem{design, sample, y, settings, watch};
   const bool theorem_applies = problem.projects_previous() && settings.stability;
-  if (theorem_applies || settings.rate == Rate::kTheorem) problem.radius = problem.largest_row_norm();
+  if (theorem_applies || settings.rate == Rate::kTheorem)
+    problem.radius = problem.largest_row_norm();
   const double eigenvalue = settings.rate == Rate::kAuto ? problem.largest_eigenvalue() : 1;
   const auto finite_slope = [&](Index round) {
     const double slope = for_round(settings.max_slopes, round);
@@ -234,7 +243,8 @@ const BregmanTron::Result& BregmanTron::fit(const Design& design, const Sample& 
     if (result_.converged) break;
     design.multiply(problem.columns, gradient_, score_change_, watch);
     last_scores_ = scores_;
-    double rate = settings.rate == Rate::kGiven ? settings.given_rate : 1 / (finite_slope(t) * eigenvalue);
+    double rate =
+        settings.rate == Rate::kGiven ? settings.given_rate : 1 / (finite_slope(t) * eigenvalue);
     if (settings.rate == Rate::kTheorem) {
       const double slack = theorem_slack(settings, t, for_round(settings.min_slopes, t));
       rate = 0;
@@ -248,7 +258,8 @@ const BregmanTron::Result& BregmanTron::fit(const Design& design, const Sample& 
     const SlopeConstraints limits = constraints(problem, t);
     const bool holds =
         theorem_applies &&
-        theorem_step(problem, theorem_slack(settings, t, limits.min_slope), limits.max_slope, rate).holds;
+        theorem_step(problem, theorem_slack(settings, t, limits.min_slope), limits.max_slope, rate)
+            .holds;
     if (problem.projects_previous()) {
       project_previous(problem, limits);
     } else {

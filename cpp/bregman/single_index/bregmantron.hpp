@@ -58,7 +58,8 @@ class BregmanTron {
     double rate;
     bool holds;
   };
-  TheoremStep theorem_step(const Problem& problem, double slack, double max_slope, double rate) const;
+  TheoremStep theorem_step(const Problem& problem, double slack, double max_slope,
+                           double rate) const;
   void sort_scores(const Problem& problem);
   SlopeConstraints constraints(const Problem& problem, Index round) const;
   void project_previous(const Problem& problem, const SlopeConstraints& limits);

@@ -26,7 +26,7 @@ void Calibration::choose_scale(std::span<const Keyed> sorted, const Weights& wei
     const auto ones = std::ranges::lower_bound(sorted, 1.0, {}, &Keyed::key);
     const double low = least == 0 && above != sorted.end() ? above->key / 2 : 0;
     const double high = greatest == 1 && ones != sorted.begin() ? (1 - (ones - 1)->key) / 2 : 0;
-    result_.scale = {true, std::max(low, 1e-299), std::max(high, 5e-17)};
+    result_.scale = {true, std::max(low, 1e-305), std::max(high, 5e-17)};
     return;
   }
   static constexpr double kShares[] = {0.05, 0.5, 0.95};
@@ -67,17 +67,20 @@ void Calibration::bin(std::span<const Keyed> sorted, IndexSpan outcome, const We
     for (; i < length(sorted) && sorted[i].key == score; ++i) {
       watch.check_sometimes(i);
       prefetch_ahead(sorted, i, outcome);
-      weight += weights[sorted[i].item], events += weights[sorted[i].item] * outcome[sorted[i].item];
+      weight += weights[sorted[i].item],
+          events += weights[sorted[i].item] * outcome[sorted[i].item];
     }
     // A common score, such as a saturated 1, is often unlike its neighbours: it gets its own bin.
     const auto is_full = [&] {
       return x - start > widest || std::max(weight, weight_[count - 1]) >= heaviest * (1 - 1e-9);
     };
-    if (count == 0 || (is_full() && x - last_x > 1e-12 * (1 + std::abs(x)) && count < most)) start = x, ++count;
+    if (count == 0 || (is_full() && x - last_x > 1e-12 * (1 + std::abs(x)) && count < most))
+      start = x, ++count;
     weight_[count - 1] += weight, events_[count - 1] += events;
     x_[count - 1] += (x - x_[count - 1]) * (weight / weight_[count - 1]);
   }
-  x_.conservativeResize(count), weight_.conservativeResize(count), events_.conservativeResize(count);
+  x_.conservativeResize(count), weight_.conservativeResize(count),
+      events_.conservativeResize(count);
 }
 
 double Calibration::loss(const Vector& log_odds, Vector& gradient, Vector& curvature) {
@@ -134,7 +137,8 @@ double Calibration::slope_error(const Vector& centred) const {
 
 // Bands widen, so each fit is a feasible start for the next. Akaike's criterion counts one
 // parameter for each slope that no bound decides.
-void Calibration::fit_bands(const Vector& positions, Values bands, double tolerance, const Watch& watch) {
+void Calibration::fit_bands(const Vector& positions, Values bands, double tolerance,
+                            const Watch& watch) {
   const Vector x = centred(positions);
   Line line = fit_line(x);
   // The curve must rise even where the data do not, but by less than they could detect.
@@ -147,7 +151,9 @@ void Calibration::fit_bands(const Vector& positions, Values bands, double tolera
     if (band > 1) {
       projection_.solve(
           x.data(), {line.slope / band, line.slope * band},
-          [&](const Vector& at, Vector& gradient, Vector& curvature) { loss(at, gradient, curvature); },
+          [&](const Vector& at, Vector& gradient, Vector& curvature) {
+            loss(at, gradient, curvature);
+          },
           {tolerance, 50}, true, fit, watch);
       const std::int8_t* tight = projection_.tight();
       for (Index i = 0; i + 1 < x.size(); ++i) parameters += tight[i] == 0;
@@ -181,7 +187,8 @@ const Calibration::Result& Calibration::fit(Values scores, IndexSpan outcome,
                                             const Weights& weights, IndexSpan rows,
                                             const CalibrationSettings& settings,
                                             const Watch& watch) {
-  for (const Index row : rows) require(outcome[row] >= 0, "Input y contains NaN or a missing label.");
+  for (const Index row : rows)
+    require(outcome[row] >= 0, "Input y contains NaN or a missing label.");
   const auto sorted =
       sort_rows(sorter_, scores, weights, rows, "Input scores contains NaN or infinity.", watch);
   choose_scale(sorted, weights, settings.scores);
@@ -197,8 +204,8 @@ const Calibration::Result& Calibration::fit(Values scores, IndexSpan outcome,
 
   // Probabilities are taken to rise with the risk, unless a one-sided 5% test says otherwise.
   const Vector x = centred(x_);
-  const bool increasing = settings.increasing.value_or(
-      events_.dot(x) * slope_error(x) >= (result_.scale.is_probability ? -1.645 : 0));
+  const bool increasing = settings.increasing.value_or(events_.dot(x) * slope_error(x) >=
+                                                       (result_.scale.is_probability ? -1.645 : 0));
   // Platt's smoothed labels keep a separable sample finite. A falling curve is fitted as the rising
   // curve of the other label.
   events_ = events_ * ((events + 1) / (events + 2)) + (weight_ - events_) / (others + 2);

@@ -37,8 +37,9 @@ void LearnedLink::place_knots(const LinearProblem& problem) {
   for (Index i = 0; i < mass.size(); ++i) entries[i] = {fit_.scores(i), i};
   Vector shares = Vector::LinSpaced(kPieces + 1, 0, 1);
   shares = shares.array() / 2 + (1 - (shares.array() * EIGEN_PI).cos()) / 4;  // denser at the ends
-  const auto quantiles = weighted_quantiles(sorter_.sort(mass.size(), problem.watch),
-                                            [&](Index i) { return mass(i); }, {&shares[1], kPieces - 1});
+  const auto quantiles =
+      weighted_quantiles(sorter_.sort(mass.size(), problem.watch), [&](Index i) { return mass(i); },
+                         {&shares[1], kPieces - 1});
   std::vector<double> edges{-kInfinity};
   for (const double knot : quantiles) {
     // A knot on a row's own score would leave that row's slope to rounding.
@@ -127,9 +128,14 @@ void LearnedLink::update_shape_metric(const LinearProblem& problem) {
     const Index rows = std::min(kRows, curvature.size() - start);
     ramps.resize(rows, pieces());
     for (Index k = 0; k < pieces(); ++k) {
-      ramps.col(k) = slope_derivatives_[k] * (Eigen::Map<const Eigen::ArrayXd>(&fit_.scores(start), rows).max(edges_[k]).min(edges_[k + 1]) - anchor_ramps_[k]);
+      ramps.col(k) =
+          slope_derivatives_[k] * (Eigen::Map<const Eigen::ArrayXd>(&fit_.scores(start), rows)
+                                       .max(edges_[k])
+                                       .min(edges_[k + 1]) -
+                                   anchor_ramps_[k]);
     }
-    weighted_products(ColumnBlock::of(ramps), nullptr, Eigen::Map<const Vector>(&curvature(start), rows), block, problem.watch);
+    weighted_products(ColumnBlock::of(ramps), nullptr,
+                      Eigen::Map<const Vector>(&curvature(start), rows), block, problem.watch);
     shape_metric_.matrix() += block;
   }
   shape_metric_.factor(problem.watch);
@@ -155,7 +161,8 @@ void LearnedLink::descend(const LinearProblem& problem, Index max_iterations, do
     gradient.bottomRows(pieces()) = shape_gradient_;
     // Curvature changes quickly at first, and then hardly at all.
     if (round == 0 || round == 8 || round == 64) {
-      metric_.update(stiffened(problem), fit_.columns, score_curvature(problem), intercept_ridge(loss_), level);
+      metric_.update(stiffened(problem), fit_.columns, score_curvature(problem),
+                     intercept_ridge(loss_), level);
       update_shape_metric(problem);
     }
     if (round > 0) memory_.remember(step, gradient - last_gradient);
@@ -174,7 +181,8 @@ void LearnedLink::descend(const LinearProblem& problem, Index max_iterations, do
       weights = fit_.weights + by * block;
       shape = shape_ + by * step.bottomRows(pieces());
       objective = evaluate(problem, scores, weights, shape);
-      const double ridge = weights.bottomRows(features).cwiseProduct(block.bottomRows(features)).sum();
+      const double ridge =
+          weights.bottomRows(features).cwiseProduct(block.bottomRows(features)).sum();
       return LinePoint{objective, score_gradient_.cwiseProduct(score_change).sum() +
                                       steepness_ / problem.C * ridge +
                                       shape_gradient_.dot(step.col(0).tail(pieces()))};
@@ -208,7 +216,8 @@ double LearnedLink::shape_parameters(const LinearProblem& problem) {
 
 double LearnedLink::left_out_loss(const LinearProblem& problem) {
   // Under a curve, a shift of all scores changes the loss, so no class's weights are redundant.
-  const Matrix scores = left_out_scores(stiffened(problem), fit_, score_gradient_, score_curvature(problem));
+  const Matrix scores =
+      left_out_scores(stiffened(problem), fit_, score_gradient_, score_curvature(problem));
   evaluate(problem, scores, fit_.weights, shape_);
   return loss_.value;
 }
@@ -224,7 +233,8 @@ const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index 
 
   // Without leaving rows out, Akaike's criterion puts the overfitting at one unit for each weight.
   double overfitting = double(length(logistic.columns)) * problem.loss.free_width();
-  const bool leaves_out = length(logistic.columns) <= kMostColumns && logistic.loss.value < kAmpleLoss * overfitting;
+  const bool leaves_out =
+      length(logistic.columns) <= kMostColumns && logistic.loss.value < kAmpleLoss * overfitting;
   Tempering line{1, logistic.loss.value, logistic.loss.value};
   if (leaves_out) {
     linear_.solve(problem, {.tolerance = 1e-10}, logistic);
@@ -232,7 +242,8 @@ const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index 
     problem.loss.own_curvature(logistic.loss, curvature);
     // One class's weights are redundant, so each score is stiffer than it would be alone.
     curvature *= double(problem.loss.width()) / problem.loss.free_width();
-    line = temper(problem, left_out_scores(problem, logistic, logistic.loss.gradient, curvature), base_rates);
+    line = temper(problem, left_out_scores(problem, logistic, logistic.loss.gradient, curvature),
+                  base_rates);
     overfitting = line.loss - logistic.loss.value;
   }
 

@@ -14,7 +14,8 @@ Vector inverse_lengths(const LinearProblem& problem, IndexSpan columns, const Ch
   for (Index first = 0; first < length(columns); first += kPanel) {
     problem.watch.check();
     const Index end = std::min(length(columns), first + kPanel);
-    problem.design.multiply(columns.first(end), upper.block(0, first, end, end - first), image, problem.watch);
+    problem.design.multiply(columns.first(end), upper.block(0, first, end, end - first), image,
+                            problem.watch);
     for (const auto column : image.colwise()) lengths += column.cwiseAbs2();
   }
   return lengths;
@@ -28,8 +29,10 @@ Matrix left_out_scores(const LinearProblem& problem, const Fit& fit, const Matri
   Matrix scores = fit.scores;
   Metric metric;
   for (Index c = 0; c < scores.cols(); ++c) {
-    metric.update(problem, fit.columns, curvature.col(c), intercept_ridge(fit.loss), Metric::kShared);
-    const Eigen::ArrayXd reach = unit * inverse_lengths(problem, fit.columns, metric.cholesky()).array();
+    metric.update(problem, fit.columns, curvature.col(c), intercept_ridge(fit.loss),
+                  Metric::kShared);
+    const Eigen::ArrayXd reach =
+        unit * inverse_lengths(problem, fit.columns, metric.cholesky()).array();
     const auto leverage = reach * curvature.col(c).array();
     scores.col(c).array() += reach * gradient.col(c).array() / (1 - leverage).max(1e-6);
   }

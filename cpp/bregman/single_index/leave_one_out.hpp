@@ -1,4 +1,5 @@
-// Estimates how a fit would do on new rows, from the training rows alone and without splitting them.
+// Estimates how a fit would do on new rows, from the training rows alone and without splitting
+// them.
 #pragma once
 
 #include "bregman/linear/problem.hpp"

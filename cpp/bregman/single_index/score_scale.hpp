@@ -16,7 +16,8 @@ struct ScoreScale {
   void apply(Values scores, double* out) const {
     const Values passed(out, scores.size());
     if (!is_probability) {
-      map_packs(scores, out, [&](Pack score) { return asinh((score * 0.5 - first / 2) / second * 2.0); });
+      map_packs(scores, out,
+                [&](Pack score) { return asinh((score * 0.5 - first / 2) / second * 2.0); });
     } else if (std::ranges::all_of(scores, [](double p) { return p >= 0 && p <= 1; })) {
       map_packs(scores, out, [&](Pack p) { return half_log_odds(p); });
       map_packs(passed, out, [](Pack x) { return asinh(x); });

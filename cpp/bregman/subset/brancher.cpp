@@ -55,7 +55,9 @@ void Brancher::screen(Node& node, double cutoff) {
 // the group loses its twins too, and the child with it takes the first of them.
 void Brancher::branch(const SubsetProblem& problem, Node node) {
   Index group = node.free.back();
-  const auto is_twin = [&](Index other) { return problem.twin_of[other] == problem.twin_of[group]; };
+  const auto is_twin = [&](Index other) {
+    return problem.twin_of[other] == problem.twin_of[group];
+  };
   for (const Index other : node.free) group = is_twin(other) ? std::min(group, other) : group;
   Node without = node;
   std::erase_if(without.free, is_twin);
@@ -88,7 +90,6 @@ void Brancher::try_each_free_group(const SubsetProblem& problem, const SubsetSet
   support.emplace_back();
   LinearSettings limits = settings.fit;
   const auto& moves = neighbours_.additions(problem, base_, node.free, incumbents.cutoff(), 2e9);
-  neighbours_.bound_weak_additions(problem, incumbents.cutoff());
   outcome_.work += length(moves) * problem.linear.pass_cost(base_.columns) / 2;
   for (const Neighbours::Move& move : moves) {
     problem.linear.watch.check();
@@ -113,7 +114,8 @@ Brancher::Outcome& Brancher::process(const SubsetProblem& problem, const SubsetS
   const auto places = [&] { return problem.budget - length(node.fixed); };
   const auto has_choice = [&] { return places() > 0 && places() < length(node.free); };
 
-  if (node.bound < cutoff && has_choice() && (places() > 1 || length(node.free) > kMostEnumerated)) {
+  if (node.bound < cutoff && has_choice() &&
+      (places() > 1 || length(node.free) > kMostEnumerated)) {
     if (relax(problem, node, {cutoff, accuracy}).bound < cutoff) screen(node, cutoff);
   }
   if (node.bound >= cutoff) {
@@ -127,7 +129,11 @@ Brancher::Outcome& Brancher::process(const SubsetProblem& problem, const SubsetS
     if (leaf_.bound < cutoff) incumbents.offer(support, leaf_);
     close(std::max(node.bound, leaf_.bound));
   } else if (places() == 1) {
-    try_each_free_group(problem, settings, node, incumbents);
+    if (node.model) {
+      const auto [bound, work] = last_place_.run(problem, node, cutoff);
+      close(bound), outcome_.work += work;
+    }
+    if (!node.free.empty()) try_each_free_group(problem, settings, node, incumbents);
   } else {
     branch(problem, std::move(node));
   }

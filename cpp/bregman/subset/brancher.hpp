@@ -2,6 +2,7 @@
 
 #include "bregman/subset/gradient_relaxation.hpp"
 #include "bregman/subset/incumbents.hpp"
+#include "bregman/subset/last_place.hpp"
 #include "bregman/subset/neighbours.hpp"
 #include "bregman/subset/newton_relaxation.hpp"
 
@@ -35,6 +36,7 @@ class Brancher {
   Relaxation relaxation_;
   GradientRelaxation by_gradient_;
   NewtonRelaxation by_newton_;
+  LastPlaceScreen last_place_;
   LinearSolver solver_;
   Neighbours neighbours_;
   Fit base_, leaf_;

@@ -19,7 +19,8 @@ const Cut& CutOracle::cut_at(IndexSpan support) {
 
   problem.list_columns(problem.candidates, columns);
   dual_.evaluate(problem.linear, columns, fit.loss.gradient);
-  cut_.assign(problem, problem.candidates, dual_.constant(), dual_.prices(), length(problem.base_columns));
+  cut_.assign(problem, problem.candidates, dual_.constant(), dual_.prices(),
+              length(problem.base_columns));
   return cut_;
 }
 

@@ -10,7 +10,11 @@ class CutOracle {
  public:
   CutOracle(const SubsetProblem& subsets, const SubsetSettings& settings, Incumbents& best,
             Brancher& brancher, std::function<void(double)> report)
-      : problem(subsets), incumbents(best), settings_(settings), brancher_(brancher), report_(std::move(report)) {}
+      : problem(subsets),
+        incumbents(best),
+        settings_(settings),
+        brancher_(brancher),
+        report_(std::move(report)) {}
 
   // Fits a set of candidates of any size, offers it if it is a full support, and cuts there.
   const Cut& cut_at(IndexSpan support);

@@ -14,7 +14,8 @@ Indices sorted_copy(Indices groups) {
 
 const std::vector<Neighbours::Move>& LocalSearch::look_around() {
   outside_.clear();
-  std::ranges::set_difference(problem_->candidates, sorted_copy(support_), std::back_inserter(outside_));
+  std::ranges::set_difference(problem_->candidates, sorted_copy(support_),
+                              std::back_inserter(outside_));
   // Second-order predictions may cost a few passes over the table, or a few milliseconds.
   const double entries = double(problem_->linear.design.rows()) * length(outside_);
   const auto& moves = neighbours_.additions(*problem_, current_, outside_, kInfinity,
@@ -35,7 +36,8 @@ void LocalSearch::add(Index count) {
   }
   for (Index m = 0; m < count; ++m) support_.push_back(outside_[moves[m].add]);
   problem_->list_columns(support_, current_.columns);
-  current_.weights.conservativeResizeLike(Matrix::Zero(length(current_.columns), current_.weights.cols()));
+  current_.weights.conservativeResizeLike(
+      Matrix::Zero(length(current_.columns), current_.weights.cols()));
   current_.evaluate(problem_->linear);
   solver_.solve(problem_->linear, rough_, current_);
 }
@@ -48,7 +50,8 @@ bool LocalSearch::swap(Index& sidesteps) {
   Indices best_support;
   Index fitted = 0;
   LinearSettings limits = settings_->fit;
-  limits.cutoff = std::max(sidesteps > 0 ? kInfinity : current_.objective, incumbents_->threshold());
+  limits.cutoff =
+      std::max(sidesteps > 0 ? kInfinity : current_.objective, incumbents_->threshold());
   for (const Neighbours::Move& move : neighbours_.swaps(*problem_, support_, 4 * most)) {
     Indices swapped = support_;
     swapped.erase(swapped.begin() + move.drop);
@@ -72,8 +75,8 @@ bool LocalSearch::swap(Index& sidesteps) {
   return true;
 }
 
-void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start, Index sidesteps,
-                      Incumbents& incumbents) {
+void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
+                      Index sidesteps, Incumbents& incumbents) {
   problem_ = &problem, settings_ = &settings, incumbents_ = &incumbents;
   rough_ = settings.fit;
   rough_.tolerance = 1e-3;

@@ -14,8 +14,8 @@ class LocalSearch {
   // Offers every improvement to the incumbents, so that stopping at any time leaves a model.
   // `start` is a support from a related problem, or empty. `sidesteps` is how many swaps for the
   // worse it may make.
-  void run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start, Index sidesteps,
-           Incumbents& incumbents);
+  void run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
+           Index sidesteps, Incumbents& incumbents);
 
   // A valid lower bound, from the supports that the search has looked out from.
   double bound() const { return bound_; }

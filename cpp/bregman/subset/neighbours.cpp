@@ -38,8 +38,10 @@ const std::vector<Neighbours::Move>& Neighbours::additions(const SubsetProblem& 
     if (size > kLargestBase || move.bound >= cutoff) break;
     if (effort < 0 && length(shortlist) >= kShortestList) break;
     if (length(columns) * count > kLargestBlock) continue;
-    effort -= linear.design.cost(columns) * (base_rows + length(columns)) * Loss::pair_index(count, 0) +
-              size * size * length(columns) * count + kCallCost;
+    effort -=
+        (linear.design.cost(columns) * (base_rows + length(columns)) + 4 * linear.design.rows()) *
+            Loss::pair_index(count, 0) +
+        size * size * length(columns) * count + kCallCost;
     shortlist.push_back(move.add);
   }
   block_of_.assign(candidates.size(), kNone);
@@ -64,7 +66,8 @@ void Neighbours::eliminate(const SubsetProblem& problem, IndexSpan shortlist) {
   metric_.update(linear, base_->columns, base_->loss, Metric::kExact);
   columns_.clear();
   for (const Index c : shortlist) problem.append_columns({&candidates_[c], 1}, columns_);
-  linear.design.products(columns_, base_->columns, metric_.pair_curvature(), products_, linear.watch);
+  linear.design.products(columns_, base_->columns, metric_.pair_curvature(), products_,
+                         linear.watch);
   cross_.resize(length(columns_) * count, length(base_->columns) * count);
   for (Index j = 0; j < length(base_->columns); ++j) {
     for (Index e = 0; e < count; ++e) {
@@ -85,72 +88,18 @@ void Neighbours::eliminate(const SubsetProblem& problem, IndexSpan shortlist) {
     block_of_[shortlist[b]] = b;
     Block& block = blocks_[b];
     block.first = std::exchange(first, first + size);
+    linear.design.products(columns, {}, metric_.pair_curvature(), products_, linear.watch);
+    ridges_.setConstant(length(columns), 1 / linear.C);
+    Matrix& schur = block.schur.matrix();
+    coordinates.assemble(products_, first_indices(length(columns)), ridges_, schur);
+    schur.triangularView<Eigen::Lower>() -=
+        coupling_.middleRows(block.first, size)
+            .lazyProduct(cross_.middleRows(block.first, size).transpose());
+    block.schur.factor(linear.watch);
     step_ = dual_.correlation().middleRows(first_row_[shortlist[b]], length(columns));
     coordinates.from_gradient(step_, block.gradient);
-    solve_block(linear, columns, coupling_.middleRows(block.first, size), cross_.middleRows(block.first, size), block);
-  }
-}
-
-void Neighbours::solve_block(const LinearProblem& linear, IndexSpan columns, Rows coupling, Rows cross, Block& block) {
-  linear.design.products(columns, {}, metric_.pair_curvature(), products_, linear.watch);
-  ridges_.setConstant(length(columns), 1 / linear.C);
-  Matrix& schur = block.schur.matrix();
-  FreeCoordinates(linear.loss).assemble(products_, first_indices(length(columns)), ridges_, schur);
-  schur.triangularView<Eigen::Lower>() -= coupling.lazyProduct(cross.transpose());
-  block.schur.factor(linear.watch);
-  block.step = -block.gradient;
-  block.schur.solve(block.step.data());
-}
-
-// The prediction is only second order, so a certificate is tried only if it has room to spare.
-bool Neighbours::is_likely_above(double gain, double cutoff) const {
-  return base_->objective - 1.25 * gain >= cutoff;
-}
-
-// One Newton step that adds them all gives dual variables under which each has a low price.
-double Neighbours::bound_together(const SubsetProblem& problem, std::span<const Move> moves, double cutoff) {
-  const LinearProblem& linear = problem.linear;
-  Indices groups, rows;
-  for (const Move& move : moves) {
-    const Block& block = blocks_[block_of_[move.add]];
-    groups.push_back(candidates_[move.add]);
-    for (Index i = 0; i < block.step.size(); ++i) rows.push_back(block.first + i);
-  }
-  joint_.gradient.resize(length(rows));
-  for (Index at = 0; const Move& move : moves) {
-    for (const double entry : blocks_[block_of_[move.add]].gradient) joint_.gradient[at++] = entry;
-  }
-  problem.append_columns(groups, columns_ = base_->columns);
-  spread_ = coupling_(rows, Eigen::all);
-  solve_block(linear, IndexSpan(columns_).subspan(base_->columns.size()), spread_, step_ = cross_(rows, Eigen::all), joint_);
-  if (!is_likely_above(-joint_.gradient.dot(joint_.step) / 2, cutoff)) return 0;
-
-  free_step_.resize(coupling_.cols() + length(rows));
-  free_step_ << -spread_.transpose().lazyProduct(joint_.step), joint_.step;
-  FreeCoordinates(linear.loss).to_weights(free_step_, step_);
-  linear.design.multiply(columns_, step_, score_change_, linear.watch);
-  dual_.evaluate_after(linear, columns_, base_->loss, score_change_);
-  joint_cut_.assign(problem, groups, dual_.constant(), dual_.prices(), length(base_->columns));
-  return joint_cut_.bound(1);
-}
-
-void Neighbours::bound_weak_additions(const SubsetProblem& problem, double cutoff) {
-  // Cross terms grow with the square of a bundle's coordinates, and a certificate's cost does not.
-  const Index most = 3 * problem.linear.loss.free_width() + 9;
-  const auto is_open = [&](const Move& move) { return move.bound < cutoff && block_of_[move.add] != kNone; };
-  const auto open_end = std::stable_partition(additions_.begin(), additions_.end(), is_open);
-  for (auto end = open_end, begin = end; begin != additions_.begin(); end = begin) {
-    double gain = 0;
-    for (Index size = 0; begin != additions_.begin(); --begin) {
-      gain += base_->objective - begin[-1].predicted;
-      size += blocks_[block_of_[begin[-1].add]].step.size();
-      if (size > most || !is_likely_above(gain, cutoff)) break;
-    }
-    if (end - begin < 2) return;
-    problem.linear.watch.check();
-    const double bound = bound_together(problem, {begin, end}, cutoff);
-    for (Move& move : std::span(begin, end)) move.bound = std::max(move.bound, bound);
-    if (bound < cutoff) return;  // stronger candidates would fare no better
+    block.step = -block.gradient;
+    block.schur.solve(block.step.data());
   }
 }
 
@@ -215,7 +164,8 @@ void Neighbours::fit(const SubsetProblem& problem, IndexSpan support, const Move
   const auto coupling = coupling_.middleRows(block.first, size);
   free_step_.setZero(base_size + size);
   free_step_.tail(size) = block.step;
-  const auto [first, rows] = move.drop == kNone ? std::pair<Index, Index>() : problem.rows_of(support, move.drop);
+  const auto [first, rows] =
+      move.drop == kNone ? std::pair<Index, Index>() : problem.rows_of(support, move.drop);
   if (move.drop != kNone) {
     const Index from = first * coordinates.count, count = rows * coordinates.count;
     drop_cost(block, from, count);
@@ -238,13 +188,14 @@ void Neighbours::fit(const SubsetProblem& problem, IndexSpan support, const Move
   linear.design.multiply(fit.columns, step_, score_change_, linear.watch);
   const double gain = base_->objective - move.predicted;
   fit.bound = std::max(0.0, move.bound);
-  if (is_likely_above(gain, settings.cutoff)) {
+  if (move.predicted - gain / 4 >= settings.cutoff) {
     dual_.evaluate_after(linear, fit.columns, base_->loss, score_change_);
     fit.bound = std::max(fit.bound, dual_.with_all_columns());
     if (fit.bound >= settings.cutoff) return;
   }
   fit.scores = base_->scores, fit.objective = base_->objective;
-  solver.newton().advance(linear, step_, score_change_, -2 * gain - 1e-12 * fit.objective, 0.25, fit);
+  solver.newton().advance(linear, step_, score_change_, -2 * gain - 1e-12 * fit.objective, 0.25,
+                          fit);
   solver.solve(linear, settings, fit);
 }
 

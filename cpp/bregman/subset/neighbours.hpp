@@ -23,9 +23,6 @@ class Neighbours {
   const std::vector<Move>& additions(const SubsetProblem& problem, const Fit& base,
                                      IndexSpan candidates, double cutoff, double effort);
 
-  // After `additions`: raises the bounds of the least promising ones, several to a certificate.
-  void bound_weak_additions(const SubsetProblem& problem, double cutoff);
-
   // After `additions`: the most promising swaps, the best first.
   const std::vector<Move>& swaps(const SubsetProblem& problem, IndexSpan support, Index most);
 
@@ -46,10 +43,6 @@ class Neighbours {
   };
 
   void eliminate(const SubsetProblem& problem, IndexSpan shortlist);
-  using Rows = const Eigen::Ref<const Matrix>&;
-  void solve_block(const LinearProblem& linear, IndexSpan columns, Rows coupling, Rows cross, Block& block);
-  bool is_likely_above(double gain, double cutoff) const;
-  double bound_together(const SubsetProblem& problem, std::span<const Move> moves, double cutoff);
   void invert(const SubsetProblem& problem);
   double drop_cost(const Block& block, Index first, Index size);
 
@@ -57,10 +50,9 @@ class Neighbours {
   Indices candidates_, columns_;
   Indices first_row_, block_of_;  // for each candidate: in the dual bound, and in blocks_
   DualBound dual_;
-  Cut cut_, joint_cut_;
+  Cut cut_;
   Metric metric_;
   std::vector<Block> blocks_;
-  Block joint_;
   std::vector<Move> additions_, swaps_;
   Matrix products_, cross_;
   Matrix coupling_;  // cross terms * inverse(base Hessian)

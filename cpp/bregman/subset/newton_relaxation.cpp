@@ -2,6 +2,18 @@
 
 namespace bregman {
 
+void QuadraticModel::restrict_to(IndexSpan columns, Indices& positions, Matrix& linear_rows) const {
+  positions.clear();
+  for (const Index column : columns) positions.push_back(position[column]);
+  linear_rows = linear(positions, Eigen::all);
+}
+
+void QuadraticModel::certify(const LinearProblem& problem, IndexSpan columns, const Matrix& weights,
+                             Matrix& scratch, DualBound& dual) const {
+  problem.design.multiply(columns, weights, scratch, problem.watch);
+  dual.evaluate_after(problem, columns, loss, scratch -= scores);
+}
+
 double NewtonRelaxation::evaluate(Relaxation& relaxation, const Matrix& weights) {
   const LinearProblem& linear = relaxation.problem->linear;
   linear.design.multiply(relaxation.columns, weights, scores_, linear.watch);
@@ -33,15 +45,14 @@ NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
   const FreeCoordinates coordinates(linear.loss);
   const Index rows = length(relaxation.columns), fixed = relaxation.fixed_columns;
   const Index free = rows - fixed, pairs = Loss::pair_index(coordinates.count, 0);
-  positions_.clear();
-  for (const Index column : relaxation.columns) positions_.push_back(model.position[column]);
-  linear_ = model.linear(positions_, Eigen::all);
+  model.restrict_to(relaxation.columns, positions_, linear_);
 
   // The coupling lies between the curvature of the loss and that of the penalty.
   double curvature = 0;
   for (const Index at : IndexSpan(positions_).subspan(fixed)) {
     for (Index c = 0; c < coordinates.count; ++c) {
-      curvature += model.products(at, at * pairs + Loss::pair_index(c, c)) / (free * coordinates.count);
+      curvature +=
+          model.products(at, at * pairs + Loss::pair_index(c, c)) / (free * coordinates.count);
     }
   }
   const double spread_ridge = length(relaxation.free) / (linear.C * relaxation.budget);
@@ -72,7 +83,8 @@ NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
     // A margin over the cutoff absorbs the model's error when the bound is certified.
     const bool clear = estimate.dual - relaxation.goal.cutoff >= 2 * gap;
     const bool must_branch = accuracy == 0 && step > 0 && estimate.primal < relaxation.goal.cutoff;
-    if (clear || must_branch || gap <= std::max(accuracy / 4, 1e-7) * estimate.primal || step >= (accuracy > 0 ? 200 : 30)) {
+    if (clear || must_branch || gap <= std::max(accuracy / 4, 1e-7) * estimate.primal ||
+        step >= (accuracy > 0 ? 200 : 30)) {
       estimate.worth_certifying = relaxation.is_worth_certifying(cut);
       return estimate;
     }
@@ -112,8 +124,7 @@ double NewtonRelaxation::solve(Relaxation& relaxation, Node& node) {
     const Estimate estimate = minimise(relaxation, model, goal.accuracy);
     work += pass + std::pow(free_.size(), 3);
     if (estimate.worth_certifying) {
-      linear.design.multiply(columns, weights_, change_, linear.watch);
-      dual_.evaluate_after(linear, columns, model.loss, change_ -= model.scores);
+      model.certify(linear, columns, weights_, change_, dual_);
       relaxation.record(dual_);
       if (relaxation.bound >= goal.cutoff) return work;
     }

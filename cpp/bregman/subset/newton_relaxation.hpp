@@ -12,6 +12,12 @@ struct QuadraticModel {
   LossState loss;
   double constant;
   Matrix linear, products;
+
+  // Some design columns' positions in this model, and their rows of `linear`.
+  void restrict_to(IndexSpan columns, Indices& positions, Matrix& linear_rows) const;
+  // The dual bound from the gradient that this model predicts at some weights.
+  void certify(const LinearProblem& problem, IndexSpan columns, const Matrix& weights,
+               Matrix& scratch, DualBound& dual) const;
 };
 
 // Solves a relaxation by proximal Newton steps. Descendants inherit a node's quadratic model, and

@@ -28,7 +28,8 @@ void Relaxation::find_shares(const Matrix& v, double offset) {
     if (std::abs(excess) <= 1e-9) return;
     (excess > 0 ? high : low) = multiplier_;
     double slope = 0;
-    for (Index j = 0; j < norms_.size(); ++j) slope += norms_[j] * ((shares_[j] > 0) & (shares_[j] < 1));
+    for (Index j = 0; j < norms_.size(); ++j)
+      slope += norms_[j] * ((shares_[j] > 0) & (shares_[j] < 1));
     multiplier_ -= excess / slope;
     if (!(multiplier_ > low && multiplier_ < high)) {
       multiplier_ = high < kInfinity ? (low + high) / 2
@@ -46,8 +47,9 @@ double Relaxation::penalty(const Matrix& weights) {
 double Relaxation::shrink(Matrix& v, double step) {
   const double offset = step / problem->linear.C;
   find_shares(v, offset);
-  const double total = by_column_.segment(1, fixed_columns - 1).sum() / std::pow(1 + offset, 2) +
-                       (shares_.array() * (norms_.array() / (shares_.array() + offset)).square()).sum();
+  const double total =
+      by_column_.segment(1, fixed_columns - 1).sum() / std::pow(1 + offset, 2) +
+      (shares_.array() * (norms_.array() / (shares_.array() + offset)).square()).sum();
   shares_.array() /= shares_.array() + offset;
   by_column_[0] = 1;
   by_column_.segment(1, fixed_columns - 1).setConstant(1 / (1 + offset));

@@ -49,7 +49,8 @@ void SubsetProblem::find_twins() {
     const auto distance = [&](double sign) {
       return (first - sign * second).cwiseAbs2().dot(linear.sample.weight);
     };
-    return std::min(distance(1), distance(-1)) <= 1e-28 * first.cwiseAbs2().dot(linear.sample.weight);
+    return std::min(distance(1), distance(-1)) <=
+           1e-28 * first.cwiseAbs2().dot(linear.sample.weight);
   };
   for (Index begin = 0, end = 1; begin < length(order); begin = end++) {
     while (end < length(order) && are_equal(order[begin], order[end])) ++end;

@@ -25,11 +25,13 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
       report(local_.bound());
       if (settings.n_best == 1) problem.find_twins();  // runners-up may be each other's twins
       bool finished;
-      if (plan.cutting_planes && problem.budget > 0 && problem.budget < length(problem.candidates)) {
+      if (plan.cutting_planes && problem.budget > 0 &&
+          problem.budget < length(problem.candidates)) {
         oracle.bound = local_.bound();
         finished = plan.cutting_planes(oracle);
       } else {
-        finished = tree.emplace(problem, settings, incumbents, local_.bound(), report).search(brancher_);
+        finished =
+            tree.emplace(problem, settings, incumbents, local_.bound(), report).search(brancher_);
       }
       result.status = finished ? SearchStatus::kOptimal : SearchStatus::kNodeLimit;
     }

@@ -10,6 +10,8 @@ namespace {
 constexpr double kOpenNodeBytes = 64 << 20;
 constexpr double kBoundShare = 0.15;  // of the work beyond kQuickSearch
 constexpr double kQuickSearch = 2e9;  // multiplications; a search this short needs no bound work
+constexpr Index kFewNodes =
+    100'000;  // but under a lower limit than this, any search may stop early
 constexpr double kBoundAccuracy = 2e-3;
 
 }  // namespace
@@ -44,6 +46,7 @@ double Tree::bound() const {
 
 void Tree::work(Index thread, Brancher& brancher) {
   const std::chrono::duration<double> pause(Interrupt::kPollSeconds);
+  const double head_start = settings_.max_nodes < kFewNodes ? 0 : kQuickSearch;
   std::unique_lock lock(mutex_);
   while (!abandoned_ && nodes_ < settings_.max_nodes && (busy_ > 0 || !open_.empty())) {
     if (open_.empty()) {
@@ -54,7 +57,7 @@ void Tree::work(Index thread, Brancher& brancher) {
       continue;
     }
     const bool for_bound =
-        length(open_) < capacity_ && bound_work_ < kBoundShare * (depth_work_ - kQuickSearch);
+        length(open_) < capacity_ && bound_work_ < kBoundShare * (depth_work_ - head_start);
     if (for_bound) {
       const auto least = std::ranges::min_element(open_, {}, &Node::bound);
       std::swap(*least, open_.front());
@@ -75,8 +78,10 @@ void Tree::work(Index thread, Brancher& brancher) {
     (for_bound ? bound_work_ : depth_work_) += outcome.work;
     closed_bound_ = std::min(closed_bound_, outcome.closed_bound);
     for (Node& child : outcome.children) {
-      if (for_bound) child.model.reset();  // it may wait long, and a model is as large as a column
-      for_bound ? open_.push_front(std::move(child)) : open_.push_back(std::move(child));
+      // A child with one place left is closed in a single step, so it need not wait.
+      const bool waits = for_bound && length(child.fixed) + 1 < problem_.budget;
+      if (waits) child.model.reset();  // a model is as large as several columns
+      waits ? open_.push_front(std::move(child)) : open_.push_back(std::move(child));
     }
     in_hand_[thread] = kInfinity;
     if (depth_work_ + bound_work_ >= next_report_) {

@@ -37,7 +37,7 @@ class Tree {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Node> open_;       // the depth-first stack is its back
+  std::deque<Node> open_;        // the depth-first stack is its back
   std::vector<double> in_hand_;  // the bound of each thread's node
   Index busy_ = 0, nodes_ = 0, capacity_;
   double closed_bound_ = kInfinity, depth_work_ = 0, bound_work_ = 0, next_report_ = 0;
