@@ -44,8 +44,8 @@ class LinearClassifier(FixedLinkClassifier):
         The inverse strength of the ridge.
     solver : {"auto", "newton", "lbfgs", "dual"}
         "auto" takes Newton steps when a Hessian costs less than the passes that it saves, and
-        preconditioned L-BFGS steps otherwise. "dual" updates one row's dual variables at a time,
-        and hands over to "auto" if the gap stops shrinking, as it does for a very large C.
+        preconditioned L-BFGS steps otherwise. "dual" updates one row's dual variables at a time.
+        It and "lbfgs" hand over to "auto" if the gap stops shrinking, as for a very large C.
     standardize : bool
         Whether the ridge applies to columns of unit variance. `coef_` is in your units either way.
     class_weight : dict or "balanced", optional

@@ -165,6 +165,7 @@ class Link:
 
     @cached_property
     def is_sigmoid(self) -> bool:
+        """Whether this is the link of logistic regression."""
         return self.scale == "log_odds" and np.array_equal(self.knots, self.values)
 
     def _curve(self, z: ArrayLike) -> Array:
