@@ -28,6 +28,7 @@ from ._subset import BestSubsetClassifier
 from ._subset_cv import BestSubsetClassifierCV
 
 FORMAT_VERSION = 1
+_LONGEST_READABLE = 1000  # numbers in a list that is written in decimals
 _MAY_BE_INFINITE = ("band", "history", "lower_bound", "trace")  # no prediction reads these
 _ESTIMATORS: dict[str, type[Model]] = {
     kind.__name__: kind
@@ -182,7 +183,7 @@ def _write(model: Any) -> dict[str, Any]:
         now, fitted = (np.ravel(getattr(each, name, 0)) for each in (model, as_loaded))
         if not np.array_equal(now, fitted):
             raise ValueError(f"{name} was replaced after fitting, and that change would be lost.")
-    record = {name: encode(values.tolist()) for name, values in model._record.items()}
+    record = {name: _write_numbers(values) for name, values in model._record.items()}
     return data | {"context": _write_context(model._context), "record": record}
 
 
@@ -198,16 +199,21 @@ def _read(data: dict[str, Any]) -> Any:
         batch._check()
         return batch
     model, context = _read_estimator(data), _read_context(data["context"])
-    record = {
-        name: _checked(name, np.fromiter(decode(items), np.float64))
-        for name, items in data["record"].items()
-    }
+    record = {name: _checked(name, _read_numbers(items)) for name, items in data["record"].items()}
     model._check_records(context, Records.of(record))
     return model._adopt(context, record)
 
 
+def _write_numbers(values: Array) -> Any:
+    return encode(values.tolist()) if len(values) <= _LONGEST_READABLE else _packed(values)
+
+
+def _read_numbers(data: Any) -> Array:
+    return _unpacked(data) if isinstance(data, str) else np.fromiter(decode(data), np.float64)
+
+
 def _packed(values: Array) -> str:
-    """A batch can hold millions of numbers, and decimals are slow to write and to read."""
+    """For long lists and batches, since decimals are slow to write and to read."""
     return base64.b64encode(values.astype("<f8").tobytes()).decode()
 
 
