@@ -27,9 +27,6 @@ ESTIMATORS = [
 
 @parametrize_with_checks(ESTIMATORS)
 def test_estimator_passes(estimator, check):
-    if isinstance(estimator, bregman.LinearClassifier) and "equivalence" in check.func.__name__:
-        # These compare two fits to seven digits, which is more than the default gap promises.
-        estimator = clone(estimator).set_params(solver="newton", tol=0)
     check(estimator)
 
 

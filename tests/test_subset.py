@@ -71,9 +71,11 @@ def test_a_constant_column_is_never_selected(k, method):
 @pytest.mark.parametrize("method", EXACT_METHODS)
 def test_duplicate_columns_go_to_the_first_copy_without_many_more_nodes(method):
     X, y = classification(100, 8, strength=0.5)
+    wide = np.hstack([X, -X, 2 * X + 1, X, 5 - 3 * X, -X / 7])
     model = BestSubsetClassifier(3, C=100, method=method)
-    plain, copied = model.fit(X, y), clone(model).fit(np.hstack([X, -X, 2 * X + 1, X]), y)
+    plain, copied = model.fit(X, y), clone(model).fit(wide, y)
     assert chosen(copied) == chosen(plain)
+    assert_allclose(copied.predict_proba(wide), plain.predict_proba(X), atol=1e-4)
     assert copied.certificate_.nodes <= 5 * plain.certificate_.nodes + 20
 
 

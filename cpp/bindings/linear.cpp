@@ -39,6 +39,7 @@ py::tuple fit_linear(py::handle given_task, py::handle segments, const py::dict&
         const LinearProblem problem = work.data.problem(link, C, watch);
         work.fit.start(problem, problem.design.varying_columns());
         const bool by_dual = work.solver.solve(problem, settings, work.fit);
+        work.solver.polish(problem, settings, work.fit);
         record.add_model(problem.design.in_caller_units(work.fit.columns, work.fit.weights));
         record.add("objective", work.fit.objective);
         record.add("lower_bound", std::min(work.fit.bound, work.fit.objective));

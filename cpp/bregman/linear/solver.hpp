@@ -21,6 +21,17 @@ class LinearSolver {
     return false;
   }
 
+  // Where a Hessian takes only microseconds, further Newton steps are nearly free. They leave no
+  // trace of the path taken, so that weights and repeated rows give the same digits.
+  void polish(const LinearProblem& problem, LinearSettings settings, Fit& fit) {
+    constexpr double kNegligibleCost = 2e6;
+    if (settings.method != LinearMethod::kAuto) return;
+    if (Metric::cost(problem, fit.columns, Metric::kExact) > kNegligibleCost) return;
+    settings.method = LinearMethod::kNewton;
+    settings.tolerance = std::max(settings.tolerance / 1000, 1e-10);
+    newton_.solve(problem, settings, fit);
+  }
+
   NewtonSolver& newton() { return newton_; }
 
  private:

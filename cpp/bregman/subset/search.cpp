@@ -2,7 +2,30 @@
 
 namespace bregman {
 
+namespace {
+
 constexpr Index kSidesteps = 4;
+
+// Rounding decides which copy of a column the search meets first. The earliest is reported.
+void prefer_earliest_twins(const SubsetProblem& problem, Subset& subset) {
+  const Design& design = problem.linear.design;
+  Vector old_values(design.rows()), new_values(design.rows());
+  for (Index& group : subset.support) {
+    for (Index twin = problem.twin_of[group]; twin < group; ++twin) {
+      if (problem.twin_of[twin] != problem.twin_of[group]) continue;
+      if (std::ranges::count(subset.support, twin)) continue;
+      const auto column = std::ranges::find(subset.columns, problem.columns_of[group][0]);
+      design.copy_column(*column, old_values);
+      design.copy_column(*column = problem.columns_of[twin][0], new_values);
+      if (old_values.cwiseProduct(new_values).dot(problem.linear.sample.weight) < 0)
+        subset.weights.row(column - subset.columns.begin()) *= -1;
+      group = twin;
+    }
+  }
+  std::ranges::sort(subset.support);
+}
+
+}  // namespace
 
 SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& settings,
                                const SearchPlan& plan) {
@@ -47,6 +70,7 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
   result.bound = std::min(proved, incumbents.best_objective());
   result.nodes = tree ? tree->nodes() : oracle.rounds;
   result.subsets = incumbents.list();
+  prefer_earliest_twins(problem, result.subsets.front());
   if (result.status == SearchStatus::kOptimal &&
       !(result.bound >= incumbents.best_objective() * (1 - settings.gap))) {
     result.status = SearchStatus::kStalled;
