@@ -12,31 +12,36 @@ Batch::Batch(Arguments& arguments, py::handle segments, Index rows)
         if (!progress.is_none()) progress(finished_.load(), objective.load(), bound.load());
       }) {
   const py::object given = segments.attr("rows");
-  rows_ = given.is_none() ? IndexSpan(every_row_ = first_indices(rows))
-                          : arguments.indices(given, 0, rows);
-  offsets_ = arguments.offsets(segments.attr("offsets"), length(rows_));
+  if (!given.is_none()) rows_ = arguments.indices(given, 0, rows);
+  offsets_ = arguments.offsets(segments.attr("offsets"), given.is_none() ? rows : length(rows_));
+}
+
+IndexSpan Batch::rows_of(Index segment, Buffer<Index>& spare) const {
+  const Index first = offsets_[segment], count = offsets_[segment + 1] - first;
+  if (!rows_.empty()) return rows_.subspan(first, count);
+  spare.reserve(count);
+  std::iota(spare.data(), spare.data() + count, first);
+  return {spare.data(), static_cast<std::size_t>(count)};
 }
 
 py::tuple Batch::run_with(const std::function<Worker()>& make_worker) {
-  const auto rows_of = [&](Index s) {
-    return rows_.subspan(offsets_[s], offsets_[s + 1] - offsets_[s]);
-  };
   std::vector<Record> records(size());
   std::vector<std::string> errors(size());
   session.run([&] {
     // Starting with the largest leaves only small models to even out the threads at the end.
     Indices order = first_indices(size());
-    std::ranges::stable_sort(order, std::greater<>(), [&](Index s) { return rows_of(s).size(); });
+    std::ranges::stable_sort(order, {}, [&](Index s) { return offsets_[s] - offsets_[s + 1]; });
     std::atomic<Index> next = 0;
     run_on_threads(std::min(threads, size()), session.watch(), [&](Index) {
       const Worker worker = make_worker();
       Record record;
+      Buffer<Index> spare;
       for (Index turn = next++; turn < size(); turn = next++) {
         session.watch().check();
         const Index segment = order[turn];
         record.values_.clear(), record.fields_.clear();
         try {
-          worker(rows_of(segment), record);
+          worker(rows_of(segment, spare), record);
           records[segment] = record;
         } catch (const InputError& error) {
           errors[segment] = error.what();

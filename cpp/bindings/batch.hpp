@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/session.hpp"
+#include "bregman/base/buffer.hpp"
 #include "bregman/base/design.hpp"
 
 namespace bregman::bindings {
@@ -66,9 +67,9 @@ class Batch {
   using Worker = std::function<void(IndexSpan, Record&)>;
   py::tuple run_with(const std::function<Worker()>& make_worker);
   static py::dict gather(std::vector<Record>& records);
+  IndexSpan rows_of(Index segment, Buffer<Index>& spare) const;
 
-  Indices every_row_;
-  IndexSpan rows_, offsets_;
+  IndexSpan rows_, offsets_;  // no rows stand for all of them, in order
   std::atomic<Index> finished_ = 0;
 };
 

@@ -58,18 +58,23 @@ def factorize(values: Any) -> tuple[Array, list[Any]]:
 
 
 def factorize_typed(column: Array) -> tuple[Array, Array]:
+    # Rows often arrive in runs of one key, and then only each run's first needs a code.
+    changes = column[1:] != column[:-1]
+    if 8 * np.count_nonzero(changes) < len(column) - 1:
+        starts = np.r_[0, np.flatnonzero(changes) + 1]
+        codes, distinct = factorize_typed(column[starts])
+        return np.repeat(codes, np.diff(starts, append=len(column))), distinct
     if column.dtype.kind in "iub" and len(column):
         low, high = int(column.min()), int(column.max())
         if high - low <= len(column) and high < 2**62:  # close integers need no sort
             shifted = column.astype(np.int64, copy=False)
             shifted = shifted - low if low else shifted
-            present = np.bincount(shifted) > 0
+            present = np.zeros(high - low + 1, dtype=bool)
+            present[shifted] = True
             codes = shifted if present.all() else (np.cumsum(present) - 1)[shifted]
             return codes, (np.flatnonzero(present) + low).astype(column.dtype)
-    # Rows often arrive in runs of one key, and then only each run's first needs sorting.
-    starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]][: len(column)])
-    distinct, codes = np.unique(column[starts], return_inverse=True)
-    return np.repeat(codes, np.diff(starts, append=len(column))), distinct
+    distinct, codes = np.unique(column, return_inverse=True)
+    return codes, distinct
 
 
 def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:

@@ -1,7 +1,6 @@
 """Fitting one model for each key, on threads or through joblib."""
 
 import warnings
-from collections import Counter
 from functools import partial
 from typing import Any
 
@@ -145,9 +144,9 @@ def _warn_of_faults(batch: Batch, keys: list[Any], context: Any, records: Record
         first, error = min(records.errors.items())
         faults.append(f"{len(records.errors)} failed (the first is {keys[first]!r}: {error})")
     if records.fields:
-        statuses = Counter(batch.estimator._statuses(context, records)[0][records.fitted()])
-        unfinished = sorted(set(statuses) - {"fitted", "optimal", "heuristic"})
-        faults += [f"{statuses[status]} ended with status '{status}'" for status in unfinished]
+        statuses = batch.estimator._statuses(context, records)[0][records.fitted()].tolist()
+        for status in sorted(set(statuses) - {"fitted", "optimal", "heuristic"}):
+            faults.append(f"{statuses.count(status)} ended with status '{status}'")
     if faults:
         warnings.warn(
             f"Of {len(keys)} models, {' and '.join(faults)}. See the batch's report.",

@@ -51,7 +51,8 @@ class Model(BaseEstimator):
 
     def _statuses(self, context: Context, records: Records) -> tuple[Array, Array]:
         """Each model's status and relative gap, for a batch's report."""
-        return np.full(records.count, "fitted", dtype=object), np.full(records.count, np.nan)
+        fitted = np.array(["fitted"], dtype=object)
+        return fitted.repeat(records.count), np.full(records.count, np.nan)
 
     def _solve(self, task: Task, segments: Segments) -> Records:
         return Records(*getattr(core, self._core_function)(task, segments, task.settings))

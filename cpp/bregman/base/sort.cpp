@@ -10,6 +10,7 @@ namespace bregman {
 namespace {
 
 constexpr Index kInsertionLimit = 20;
+constexpr Index kCountingLimit = 128;
 constexpr Index kMostBuckets = 4096;
 constexpr Index kStreamingBuckets = 1024;  // few enough for the write streams to stay in cache
 
@@ -27,6 +28,18 @@ void insertion_sort(const Keyed* from, Keyed* to, Index count) {
     for (; j > 0 && to[j - 1].key > entry.key; --j) to[j] = to[j - 1];
     to[j] = entry;
   }
+}
+
+// Nearly sorts a few entries. Keys are rounded to 15 bits, so that a vector instruction compares
+// many at once, and each entry goes after as many others as are smaller.
+void place_by_counting(const Keyed* from, Keyed* to, Index count, double low, double scale) {
+  std::int16_t levels[kCountingLimit] = {}, smaller[kCountingLimit] = {};
+  for (Index i = 0; i < count; ++i) levels[i] = std::int16_t((from[i].key - low) * scale);
+  for (Index j = 0; j < count; ++j) {
+    for (Index i = 0; i < kCountingLimit; ++i) smaller[i] += levels[j] < levels[i];
+  }
+  std::uint8_t ties[kCountingLimit] = {};
+  for (Index i = 0; i < count; ++i) to[smaller[i] + ties[smaller[i]]++] = from[i];
 }
 
 // Leaves each bucket's end in `ends`.
@@ -56,6 +69,12 @@ void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth
     high = std::max(high, data[i].key);
   }
   if (sorted) return insertion_sort(data, result, count);
+
+  if (const double scale = 32000 / (high - low);
+      count <= kCountingLimit && scale > 0 && std::isfinite(scale)) {
+    place_by_counting(data, spare, count, low, scale);
+    return insertion_sort(spare, result, count);
+  }
 
   Index storage[kMostBuckets];
   const Index buckets =

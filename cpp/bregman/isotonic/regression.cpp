@@ -16,12 +16,20 @@ void TiedPoints::reset(Index most) {
 
 void collect_knots(Points fitted, const std::int8_t* tight, Curve& curve) {
   curve.clear();
-  for (Index i = 0; i < fitted.count; ++i) {
-    const bool straight =
-        i > 0 && i + 1 < fitted.count &&
-        (tight ? tight[i - 1] == tight[i] && tight[i] != 0 : fitted.y[i - 1] == fitted.y[i + 1]);
-    if (!straight) curve.add(fitted.x[i], fitted.y[i]);
+  curve.add(fitted.x[0], fitted.y[0]);
+  // Knots fall unpredictably, so a chunk's are first listed without a branch.
+  constexpr Index kChunk = 256;
+  const Index last = fitted.count - 1;
+  for (Index begin = 1; begin < last; begin += kChunk) {
+    Index knots[kChunk], count = 0;
+    for (Index i = begin, end = std::min(last, begin + kChunk); i < end; ++i) {
+      knots[count] = i;
+      count +=
+          tight ? (tight[i - 1] != tight[i]) | (tight[i] == 0) : fitted.y[i - 1] != fitted.y[i + 1];
+    }
+    for (const Index i : std::span(knots, count)) curve.add(fitted.x[i], fitted.y[i]);
   }
+  if (last > 0) curve.add(fitted.x[last], fitted.y[last]);
 }
 
 void IsotonicRegression::solve(Points points, SlopeConstraints limits, bool increasing, double* fit,
