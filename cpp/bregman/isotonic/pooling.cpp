@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "bregman/isotonic/targets.hpp"
+
 namespace bregman {
 namespace {
 
 // Merges every run of blocks whose means do not rise, without a branch, and returns how many are
 // left. Sums restart with each run: cumulative sums would cancel under uneven weights.
+// Inlined, GCC compiles it to a loop that is half as slow again.
 template <class Read, class Joins, class Block>
-Index merge_runs(Index count, Read read, Joins joins, Block* out) {
+EIGEN_DONT_INLINE Index merge_runs(Index count, Read read, Joins joins, Block* out) {
   Block previous = read(0), run = previous;
   Index last = 0;
   for (Index i = 1; i < count; ++i) {
@@ -41,7 +44,11 @@ bool Pooling::add(Block block) {
     depth_ -= follows_pool;
     block = {before.sum + block.sum, before.weight + block.weight, before.begin, block.end};
   }
-  if (block.end - block.begin > 1) pooled_[depth_++] = block;
+  if (block.end - block.begin > 1) {
+    pooled_[depth_++] = block;
+  } else {
+    fit_[begin] = y_[begin];
+  }
   return block.begin < begin;
 }
 
@@ -49,8 +56,10 @@ template <bool Weighted>
 void Pooling::add_chunk(Index begin, Index end) {
   const double* y = y_ + begin;
   Index count = end - begin, falls = 0, rises = 0;
-  for (Index i = 1; i < count; ++i) falls += y[i]<y[i - 1], rises += y[i]> y[i - 1];
+  for (Index i = 1; i < count; ++i) falls += (y[i] < y[i - 1]), rises += (y[i] > y[i - 1]);
+  check_targets(y, count);
   if (falls == 0 && rises > 0) {
+    if (fit_ != y_) std::copy_n(y, count, fit_ + begin);
     for (Index i = begin; i < end && add(point(i));) ++i;
     return;
   }
@@ -92,20 +101,16 @@ void Pooling::add_chunk(Index begin, Index end) {
 
 void Pooling::solve(const double* y, const double* weight, Index count, double* fit,
                     const Watch& watch) {
-  y_ = y, weight_ = weight, depth_ = 0;
+  y_ = y, fit_ = fit, weight_ = weight, depth_ = 0;
   pooled_.reserve(count / 2 + 1);
   for (Index begin = 0; begin < count; begin += kChunk) {
     if (begin / kChunk % 64 == 63) watch.check();
     const Index end = std::min(count, begin + kChunk);
     weight ? add_chunk<true>(begin, end) : add_chunk<false>(begin, end);
   }
-  Index done = 0;
   for (const Block& block : std::span(pooled_.data(), depth_)) {
-    if (fit != y) std::copy(y + done, y + block.begin, fit + done);
     std::fill(fit + block.begin, fit + block.end, block.sum / block.weight);
-    done = block.end;
   }
-  if (fit != y) std::copy(y + done, y + count, fit + done);
 }
 
 }  // namespace bregman

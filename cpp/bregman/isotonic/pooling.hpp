@@ -6,7 +6,8 @@
 namespace bregman {
 
 // Pools adjacent violators in linear time. The textbook loop spends its time on mispredicted
-// branches, so each cache-sized chunk is first shrunk by passes that have none.
+// branches, so each cache-sized chunk is first shrunk by passes that have none. A chunk is also
+// checked and copied while it is in the cache, so the input is read from memory only once.
 class Pooling {
  public:
   // Writes the non-decreasing least-squares fit to `fit`, which may be y itself. The weights are
@@ -26,6 +27,7 @@ class Pooling {
   bool add(Block block);
 
   const double *y_ = nullptr, *weight_ = nullptr;
+  double* fit_ = nullptr;
   // Only blocks of several points are kept. Any point outside them is its own fit, which makes
   // data that are already sorted as cheap as a copy.
   Buffer<Block> pooled_;

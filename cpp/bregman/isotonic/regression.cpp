@@ -1,11 +1,11 @@
 #include "bregman/isotonic/regression.hpp"
 
+#include "bregman/isotonic/targets.hpp"
+
 namespace bregman {
 namespace {
 
-constexpr double kLargestTarget = 1e150;
 constexpr const char* kBadPosition = "Input X contains NaN or infinity.";
-constexpr const char* kBadTarget = "Input y contains NaN, infinity or a value beyond 1e150.";
 
 }  // namespace
 
@@ -99,12 +99,8 @@ const IsotonicRegression::Result& IsotonicRegression::fit(Values x, Values y,
 void IsotonicRegression::fit_sorted(Values x, Values y, const Weights& weights,
                                     const IsotonicSettings& settings, double* fit,
                                     const Watch& watch) {
-  using Array = Eigen::Map<const Eigen::ArrayXd>;
   const Index count = length(y);
   if (count == 0) return;
-  // The sum of squares is the quick test; it can also overflow when every value is allowed.
-  const Array targets(y.data(), count);
-  require(targets.square().sum() <= 1e300 || (targets.abs() <= kLargestTarget).all(), kBadTarget);
   bool irregular = false;
   for (Index i = 0; i < length(weights.values); ++i) irregular |= weights[i] == 0;
   for (Index i = 0; i < length(x); ++i) {
@@ -118,6 +114,7 @@ void IsotonicRegression::fit_sorted(Values x, Values y, const Weights& weights,
   const bool increasing = settings.direction == Direction::kIncreasing;
   if (!irregular) return solve(given, settings.limits, increasing, fit, watch);
 
+  check_targets(y.data(), count);  // the solver will see only means, and no row of weight zero
   tied_.reset(count);
   for (Index i = 0; i < count; ++i) {
     if (weights[i] > 0) tied_.add(given.position(i), y[i], weights[i]);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <sstream>
 
+#include "bregman/isotonic/targets.hpp"
+
 namespace bregman {
 namespace {
 
@@ -62,6 +64,7 @@ void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double
 void IsotonicSolver::solve_bounded(Points points, double spare_slope, double low, double first_high,
                                    double high, double* fit, const Watch& watch) {
   const Index count = points.count;
+  check_targets(points.y, count);
   // The fit lies within the range of y, as far as the bounds allow. That keeps every rise finite.
   const Eigen::Map<const Vector> y(points.y, count);
   low = std::max(low, std::min(y.minCoeff(), first_high));
