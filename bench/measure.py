@@ -19,9 +19,11 @@ def measure(case: Case, size: Size) -> list[Measurement]:
             for c in case.contenders
             if not absent.get(c.name)
         }
-        for _ in range(_TURNS):
+        for turn in range(_TURNS):
+            # A first call also pays for memory that is new to the machine, so most get a second.
+            budget = size.budget * (8 if turn == 1 else 1)
             for worker in workers.values():
-                if worker.measurement.status == "ok" and worker.spent <= size.budget:
+                if worker.measurement.status == "ok" and worker.spent <= budget:
                     worker.take_turn()
     return [
         workers[c.name].measurement

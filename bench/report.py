@@ -1,5 +1,7 @@
 """The comparison with peers, as Markdown."""
 
+from collections import defaultdict
+from statistics import geometric_mean
 from typing import Any
 
 from .machine import as_text
@@ -7,6 +9,7 @@ from .markdown import duration, figure, megabytes, table
 from .ranking import Outcome
 from .worker import Measurement
 
+_SPLIT = ("batch", "isotonic", "subset")  # their kinds face different peers
 _LEGEND = (
     "The ratio is the fastest peer's time over bregman's, so below 1 is a loss. `>` means that no "
     "peer finished. The next column counts only peers whose quality is at least bregman's. "
@@ -22,6 +25,8 @@ def summary(outcomes: list[Outcome], machine: dict[str, Any]) -> str:
         as_text(machine),
         _LEGEND,
         table(header, map(_ranked_row, outcomes)),
+        "## By feature",
+        table(["feature", "cases", "worst", "geometric mean", "best"], _feature_rows(outcomes)),
     ]
     passes = [
         _pass_row(outcome, machine["bytes_per_second"])
@@ -82,6 +87,18 @@ def _ranked_row(outcome: Outcome) -> list[str]:
         outcome.quality + (f" by {100 * abs(outcome.excess):.2g}%" if differs else ""),
         megabytes(own.peak_bytes),
         megabytes(other.peak_bytes),
+    ]
+
+
+def _feature_rows(outcomes: list[Outcome]) -> list[list[object]]:
+    ratios = defaultdict(list)
+    for outcome in outcomes:
+        feature, kind, *_ = outcome.name.split("/")
+        if outcome.ratio is not None:
+            ratios[f"{feature}/{kind}" if feature in _SPLIT else feature].append(outcome.ratio)
+    return [
+        [name, len(values), *(f"{figure(f(values))}x" for f in (min, geometric_mean, max))]
+        for name, values in sorted(ratios.items())
     ]
 
 
