@@ -94,10 +94,11 @@ def test_exact_solvers_agree_with_their_peers(comparison):
 
 def test_report_is_ranked_and_lists_absent_peers(comparison):
     out, text, cases = comparison
-    ranked, passes, absent = tables_in(text)
+    ranked, features, passes, absent = tables_in(text)
     assert [row["case"] for row in ranked] == list(cases)
     ratios = [case["ratio"] for case in cases.values() if case["ratio"] is not None]
     assert ratios == sorted(ratios)
+    assert sum(int(row["cases"]) for row in features) == len(ratios)
     assert all(row["share of memory bandwidth"].endswith("%") for row in passes)
     assert {"peer": "glum irls-ls", "reason": "ImportError: hidden by the test"} in absent
     assert "Instruction set" in text
