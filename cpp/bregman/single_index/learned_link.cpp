@@ -238,6 +238,7 @@ const LearnedLink::Result& LearnedLink::fit(const LinearProblem& problem, Index 
   Tempering line{1, logistic.loss.value, logistic.loss.value};
   if (leaves_out) {
     linear_.solve(problem, {.tolerance = 1e-10}, logistic);
+    linear_.polish(problem, {}, logistic);
     Matrix curvature;
     problem.loss.own_curvature(logistic.loss, curvature);
     // One class's weights are redundant, so each score is stiffer than it would be alone.
