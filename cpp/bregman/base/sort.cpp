@@ -107,6 +107,8 @@ void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth
 }  // namespace
 
 std::span<const Keyed> Sorter::sort(Index count, const Watch& watch) {
+  // Scattering would fault in every page at once, which can take too long to go without a check.
+  for (Index i = 0xffff; i < count; i += 0x10000) watch.check(), spare_[i] = {};
   distribute(entries_.data(), spare_.data(), entries_.data(), count, 0, watch);
   return {entries_.data(), static_cast<std::size_t>(count)};
 }
@@ -115,7 +117,9 @@ std::span<const Keyed> sort_rows(Sorter& sorter, Values keys, const Weights& wei
                                  IndexSpan rows, const char* fault, const Watch& watch) {
   Keyed* entries = sorter.input(length(rows));
   Index count = 0;
-  for (const Index row : rows) {
+  for (Index i = 0; i < length(rows); ++i) {
+    watch.check_sometimes(i);
+    const Index row = rows[i];
     require(std::isfinite(keys[row]), fault);
     entries[count] = {keys[row], row};
     count += weights[row] > 0;

@@ -46,30 +46,30 @@ void IsotonicRegression::solve(Points points, SlopeConstraints limits, bool incr
 // Whether Spearman's rank correlation, with weights as counts, is at least zero.
 bool IsotonicRegression::ranks_agree(Values x, Values y, const Weights& weights, IndexSpan rows,
                                      const Watch& watch) {
-  const auto centred_ranks = [&](Values keys, const char* fault) {
+  double total = 0;
+  for (const Index row : rows) total += weights[row];
+  const auto for_each_rank = [&](Values keys, const char* fault, auto visit) {
     const auto sorted = sort_rows(sorter_, keys, weights, rows, fault, watch);
-    double total = 0, before = 0;
-    for (const Index row : rows) total += weights[row];
-    Curve ranks;
-    for (Index i = 0, end = 0; i < length(sorted); i = end) {
-      watch.check_sometimes(length(ranks.x));
+    double before = 0;
+    for (Index i = 0, end = 0; i < length(sorted);) {
       double tied = 0;
       for (; end < length(sorted) && sorted[end].key == sorted[i].key; ++end) {
         tied += weights[sorted[end].item];
       }
-      ranks.add(sorted[i].key, (2 * before + tied - total) / total);
+      for (; i < end; ++i) {
+        watch.check_sometimes(i);
+        visit(sorted[i].item, (2 * before + tied - total) / total);  // centred
+      }
       before += tied;
     }
-    return ranks;
   };
-  const Curve x_rank = centred_ranks(x, kBadPosition), y_rank = centred_ranks(y, kBadTarget);
+  double* x_rank = x_rank_.reserve(length(x));
+  for_each_rank(x, kBadPosition, [&](Index row, double rank) { x_rank[row] = rank; });
   double covariance = 0, scale = 0;
-  for (Index i = 0; i < length(rows); ++i) {
-    watch.check_sometimes(i);
-    const Index row = rows[i];
-    const double term = weights[row] * x_rank.view()(x[row]) * y_rank.view()(y[row]);
+  for_each_rank(y, kBadTarget, [&](Index row, double rank) {
+    const double term = weights[row] * x_rank[row] * rank;
     covariance += term, scale += std::abs(term);
-  }
+  });
   return covariance >= -1e-14 * scale;
 }
 

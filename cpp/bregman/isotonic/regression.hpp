@@ -60,6 +60,7 @@ class IsotonicRegression {
   bool ranks_agree(Values x, Values y, const Weights& weights, IndexSpan rows, const Watch& watch);
 
   Sorter sorter_;
+  Buffer<double> x_rank_;
   TiedPoints tied_;
   IsotonicSolver solver_;
   Result result_;
