@@ -178,3 +178,11 @@ def test_no_rows_give_no_values():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         isotonic_regression(**{"y": [1, 3, 2]} | arguments)
+
+
+@pytest.mark.parametrize("max_slope", [np.inf, 6e149])
+def test_the_limit_on_y_applies_before_the_least_rise_is_subtracted(max_slope):
+    slopes = {"min_slope": 5e149, "max_slope": max_slope}
+    assert_allclose(isotonic_regression([0, -9e149], **slopes), [-7e149, -2e149])
+    with pytest.raises(ValueError, match="beyond 1e150"):
+        isotonic_regression([0, 1.2e150], **slopes)

@@ -9,7 +9,7 @@ namespace {
 
 // Merges every run of blocks whose means do not rise, without a branch, and returns how many are
 // left. Sums restart with each run: cumulative sums would cancel under uneven weights.
-// Inlined, GCC compiles it to a loop that is half as slow again.
+// Inlined, GCC compiles it to a loop that takes half as long again.
 template <class Read, class Joins, class Block>
 EIGEN_DONT_INLINE Index merge_runs(Index count, Read read, Joins joins, Block* out) {
   Block previous = read(0), run = previous;
@@ -57,7 +57,6 @@ void Pooling::add_chunk(Index begin, Index end) {
   const double* y = y_ + begin;
   Index count = end - begin, falls = 0, rises = 0;
   for (Index i = 1; i < count; ++i) falls += (y[i] < y[i - 1]), rises += (y[i] > y[i - 1]);
-  check_targets(y, count);
   if (falls == 0 && rises > 0) {
     if (fit_ != y_) std::copy_n(y, count, fit_ + begin);
     for (Index i = begin; i < end && add(point(i));) ++i;
@@ -99,13 +98,14 @@ void Pooling::add_chunk(Index begin, Index end) {
   }
 }
 
-void Pooling::solve(const double* y, const double* weight, Index count, double* fit,
+void Pooling::solve(const double* y, const double* weight, Index count, bool check_y, double* fit,
                     const Watch& watch) {
   y_ = y, fit_ = fit, weight_ = weight, depth_ = 0;
   pooled_.reserve(count / 2 + 1);
   for (Index begin = 0; begin < count; begin += kChunk) {
     if (begin / kChunk % 64 == 63) watch.check();
     const Index end = std::min(count, begin + kChunk);
+    if (check_y) check_targets(y + begin, end - begin);
     weight ? add_chunk<true>(begin, end) : add_chunk<false>(begin, end);
   }
   for (const Block& block : std::span(pooled_.data(), depth_)) {

@@ -12,7 +12,8 @@ class Pooling {
  public:
   // Writes the non-decreasing least-squares fit to `fit`, which may be y itself. The weights are
   // positive and at most 1, or null for equal ones.
-  void solve(const double* y, const double* weight, Index count, double* fit, const Watch& watch);
+  void solve(const double* y, const double* weight, Index count, bool check_y, double* fit,
+             const Watch& watch);
 
  private:
   struct Block {

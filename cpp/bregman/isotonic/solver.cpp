@@ -34,6 +34,11 @@ void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double
     points.weight = weight_.data();
   }
 
+  // The limit is on y as given. Plain pooling can check it while reading it, which saves a pass.
+  const bool plain =
+      limits.min_slope == 0 && limits.max_slope == kInfinity && limits.first_high >= limits.high;
+  if (!plain) check_targets(points.y, count);
+
   // Subtracting the least rise leaves a fit that need only not fall.
   const auto least_rise = [&, origin = points.position(0)](Index i) {
     return limits.min_slope * (points.position(i) - origin);
@@ -50,7 +55,7 @@ void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double
     solve_bounded(points, limits.max_slope - limits.min_slope, limits.low,
                   std::min(limits.first_high, high), high, fit, watch);
   } else {
-    pooling_.solve(points.y, points.weight, count, fit, watch);
+    pooling_.solve(points.y, points.weight, count, plain, fit, watch);
     if (limits.low > -kInfinity || high < kInfinity) values = values.max(limits.low).min(high);
   }
   if (limits.min_slope > 0) {
@@ -64,7 +69,6 @@ void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double
 void IsotonicSolver::solve_bounded(Points points, double spare_slope, double low, double first_high,
                                    double high, double* fit, const Watch& watch) {
   const Index count = points.count;
-  check_targets(points.y, count);
   // The fit lies within the range of y, as far as the bounds allow. That keeps every rise finite.
   const Eigen::Map<const Vector> y(points.y, count);
   low = std::max(low, std::min(y.minCoeff(), first_high));
