@@ -54,7 +54,7 @@ def members(owner: type) -> Iterator[str]:
 
 def page() -> str:
     public = {name: getattr(bregman, name) for name in bregman.__all__}
-    for name in ("link", "path", "reliability", "search"):
+    for name in plot.__all__:
         public[f"plot.{name}"] = getattr(plot, name)
     parts = [INTRODUCTION]
     for name, value in public.items():

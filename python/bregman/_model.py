@@ -51,7 +51,7 @@ class Model(BaseEstimator):
 
     def _statuses(self, context: Context, records: Records) -> tuple[Array, Array]:
         """Each model's status and relative gap, for a batch's report."""
-        fitted = np.array(["fitted"], dtype=object)
+        fitted = np.array(["fitted"], dtype=object)  # np.full would make a new string for each
         return fitted.repeat(records.count), np.full(records.count, np.nan)
 
     def _solve(self, task: Task, segments: Segments) -> Records:

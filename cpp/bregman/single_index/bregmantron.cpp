@@ -1,5 +1,7 @@
 #include "bregman/single_index/bregmantron.hpp"
 
+#include "bregman/isotonic/targets.hpp"
+
 namespace bregman {
 
 struct BregmanTron::Problem {
@@ -83,7 +85,7 @@ std::pair<double, double> unit_targets(const Sample& sample, Values target, Vect
   y.resize(sample.size());
   for (Index i = 0; i < sample.size(); ++i) {
     y[i] = target[sample.rows[sample.rows[i] == Sample::kPadding ? 0 : i]];
-    require(std::abs(y[i]) <= 1e150, "Input y contains NaN, infinity or a value beyond 1e150.");
+    require(std::abs(y[i]) <= kLargestTarget, kBadTarget);
   }
   const double low = y.minCoeff(), range = y.maxCoeff() - low;
   y = (y.array() - low) / (range > 0 ? range : 1);

@@ -9,12 +9,12 @@ constexpr Index kSidesteps = 4;
 // Rounding decides which copy of a column the search meets first. The earliest is reported.
 void prefer_earliest_twins(const SubsetProblem& problem, Subset& subset) {
   const Design& design = problem.linear.design;
-  Vector old_values(design.rows()), new_values(design.rows());
   for (Index& group : subset.support) {
     for (Index twin = problem.twin_of[group]; twin < group; ++twin) {
       if (problem.twin_of[twin] != problem.twin_of[group]) continue;
       if (std::ranges::count(subset.support, twin)) continue;
       const auto column = std::ranges::find(subset.columns, problem.columns_of[group][0]);
+      Vector old_values(design.rows()), new_values(design.rows());
       design.copy_column(*column, old_values);
       design.copy_column(*column = problem.columns_of[twin][0], new_values);
       if (old_values.cwiseProduct(new_values).dot(problem.linear.sample.weight) < 0)
