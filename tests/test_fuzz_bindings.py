@@ -16,7 +16,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import bregman
-from bregman._native import core
+from bregman._engine.native import core
 from zoo import BATCHABLE, INDEX_MODELS, SKEWED, inputs_for, numbers
 
 FUNCTIONS = [

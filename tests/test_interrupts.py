@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 import bregman
 from bregman import _subset_base
-from bregman._records import Records
+from bregman._engine.records import Records
 from references import Problem, classification
 
 ENDLESS = {"max_iter": 10**6, "tol": 0}

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "bregman/base/sample.hpp"
+#include "bregman/data/sample.hpp"
 #include "bregman/loss/link.hpp"
 
 namespace bregman::bindings {
@@ -48,7 +48,7 @@ class Arguments {
   std::vector<py::array> held_;
 };
 
-// The data of a fit, as bregman._task.Task holds them.
+// The data of a fit, as bregman._engine.task.Task holds them.
 struct Task {
   Task(Arguments& arguments, py::handle task);
 

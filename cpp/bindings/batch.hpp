@@ -3,7 +3,7 @@
 
 #include "bindings/session.hpp"
 #include "bregman/base/buffer.hpp"
-#include "bregman/base/design.hpp"
+#include "bregman/data/design.hpp"
 
 namespace bregman::bindings {
 
@@ -44,11 +44,11 @@ class Record {
 
 class Batch {
  public:
-  // `segments` is a bregman._task.Segments.
+  // `segments` is a bregman._engine.task.Segments.
   Batch(Arguments& arguments, py::handle segments, Index rows);
 
   // Calls fit(workspace, rows, watch, record) for every segment, the largest first. Each thread
-  // has one workspace. Returns the arguments of bregman._records.Records.
+  // has one workspace. Returns the arguments of bregman._engine.records.Records.
   template <class Workspace, class FitOne>
   py::tuple run(FitOne fit) {
     return run_with([&] {

@@ -1,6 +1,6 @@
 // The parts of prediction in which each row may belong to a different model.
 #include "bindings/session.hpp"
-#include "bregman/base/row_products.hpp"
+#include "bregman/data/row_products.hpp"
 #include "bregman/loss/probabilities.hpp"
 #include "bregman/single_index/score_scale.hpp"
 

@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._batch import Batch, join_batches
-    from ._bregmantron import BregmanTronClassifier, SLIsotronRegressor
-    from ._calibrated_classifier import CalibratedClassifier
-    from ._calibrator import Calibrator
-    from ._certificate import Certificate, Status, Subset
-    from ._fit_batch import fit_batch
-    from ._isotonic import IsotonicRegression
-    from ._isotonic_function import isotonic_regression
-    from ._learned_link import LearnedLinkClassifier
-    from ._linear import LinearClassifier
-    from ._link import Link
-    from ._native import instruction_set
-    from ._persistence import load, save
-    from ._sql import to_sql
-    from ._subset import BestSubsetClassifier
-    from ._subset_cv import BestSubsetClassifierCV
+    from ._batch.batch import Batch, join_batches
+    from ._batch.fit_batch import fit_batch
+    from ._calibration.calibrated_classifier import CalibratedClassifier
+    from ._calibration.calibrator import Calibrator
+    from ._engine.native import instruction_set
+    from ._export.persistence import load, save
+    from ._export.sql import to_sql
+    from ._family.link import Link
+    from ._isotonic.estimator import IsotonicRegression
+    from ._isotonic.function import isotonic_regression
+    from ._linear.estimators import LinearClassifier
+    from ._single_index.bregmantron import BregmanTronClassifier, SLIsotronRegressor
+    from ._single_index.learned_link import LearnedLinkClassifier
+    from ._subset.certificate import Certificate, Status, Subset
+    from ._subset.cross_validation import BestSubsetClassifierCV
+    from ._subset.estimators import BestSubsetClassifier
 
 __version__ = "0.1.0"
 
@@ -49,22 +49,22 @@ __all__ = [
 
 # Names load on first use, because importing scikit-learn takes far longer than most fits.
 _NAMES_BY_MODULE = {
-    "_batch": ["Batch", "join_batches"],
-    "_bregmantron": ["BregmanTronClassifier", "SLIsotronRegressor"],
-    "_calibrated_classifier": ["CalibratedClassifier"],
-    "_calibrator": ["Calibrator"],
-    "_certificate": ["Certificate", "Status", "Subset"],
-    "_fit_batch": ["fit_batch"],
-    "_isotonic": ["IsotonicRegression"],
-    "_isotonic_function": ["isotonic_regression"],
-    "_learned_link": ["LearnedLinkClassifier"],
-    "_linear": ["LinearClassifier"],
-    "_link": ["Link"],
-    "_native": ["instruction_set"],
-    "_persistence": ["load", "save"],
-    "_sql": ["to_sql"],
-    "_subset": ["BestSubsetClassifier"],
-    "_subset_cv": ["BestSubsetClassifierCV"],
+    "_batch.batch": ["Batch", "join_batches"],
+    "_single_index.bregmantron": ["BregmanTronClassifier", "SLIsotronRegressor"],
+    "_calibration.calibrated_classifier": ["CalibratedClassifier"],
+    "_calibration.calibrator": ["Calibrator"],
+    "_subset.certificate": ["Certificate", "Status", "Subset"],
+    "_batch.fit_batch": ["fit_batch"],
+    "_isotonic.estimator": ["IsotonicRegression"],
+    "_isotonic.function": ["isotonic_regression"],
+    "_single_index.learned_link": ["LearnedLinkClassifier"],
+    "_linear.estimators": ["LinearClassifier"],
+    "_family.link": ["Link"],
+    "_engine.native": ["instruction_set"],
+    "_export.persistence": ["load", "save"],
+    "_export.sql": ["to_sql"],
+    "_subset.estimators": ["BestSubsetClassifier"],
+    "_subset.cross_validation": ["BestSubsetClassifierCV"],
 }
 
 if not TYPE_CHECKING:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import as_floats, as_vector, check_count
-from ._labels import encode_labels
-from ._link import SIGMOID, Link
+from ._data.labels import encode_labels
+from ._engine.checks import as_floats, as_vector, check_count
+from ._family.link import SIGMOID, Link
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

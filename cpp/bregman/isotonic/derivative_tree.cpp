@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "bregman/base/pack.hpp"
+#include "bregman/numerics/pack.hpp"
 
 namespace bregman {
 namespace {

@@ -1,6 +1,6 @@
 #include "bregman/isotonic/projection.hpp"
 
-#include "bregman/base/line_search.hpp"
+#include "bregman/numerics/line_search.hpp"
 
 namespace bregman {
 

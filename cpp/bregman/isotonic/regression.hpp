@@ -1,10 +1,10 @@
 // Isotonic regression on data as callers have them: unsorted, tied, and with zero weights.
 #pragma once
 
-#include "bregman/base/input.hpp"
-#include "bregman/base/sort.hpp"
+#include "bregman/data/input.hpp"
 #include "bregman/isotonic/curve.hpp"
 #include "bregman/isotonic/solver.hpp"
+#include "bregman/numerics/sort.hpp"
 
 namespace bregman {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bregman/base/cholesky.hpp"
 #include "bregman/linear/problem.hpp"
+#include "bregman/numerics/cholesky.hpp"
 
 namespace bregman {
 

@@ -1,7 +1,7 @@
 #include "bregman/linear/newton.hpp"
 
-#include "bregman/base/line_search.hpp"
 #include "bregman/linear/metric_schedule.hpp"
+#include "bregman/numerics/line_search.hpp"
 
 namespace bregman {
 

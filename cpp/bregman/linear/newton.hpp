@@ -1,8 +1,8 @@
 #pragma once
 
-#include "bregman/base/secant_memory.hpp"
 #include "bregman/linear/dual_bound.hpp"
 #include "bregman/linear/hessian.hpp"
+#include "bregman/numerics/secant_memory.hpp"
 
 namespace bregman {
 

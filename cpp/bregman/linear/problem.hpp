@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bregman/base/design.hpp"
+#include "bregman/data/design.hpp"
 #include "bregman/loss/loss.hpp"
 
 namespace bregman {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bregman/base/pack.hpp"
 #include "bregman/isotonic/curve.hpp"
+#include "bregman/numerics/pack.hpp"
 
 namespace bregman {
 

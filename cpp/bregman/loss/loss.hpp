@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "bregman/base/sample.hpp"
+#include "bregman/data/sample.hpp"
 #include "bregman/loss/link.hpp"
 
 namespace bregman {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "bregman/base/pack.hpp"
+#include "bregman/numerics/pack.hpp"
 
 namespace bregman {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "bregman/base/design.hpp"
+#include "bregman/data/design.hpp"
 #include "bregman/isotonic/projection.hpp"
 #include "bregman/isotonic/regression.hpp"
 

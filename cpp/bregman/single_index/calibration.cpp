@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "bregman/base/line_search.hpp"
+#include "bregman/numerics/line_search.hpp"
 #include "bregman/single_index/quantiles.hpp"
 
 namespace bregman {

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "bregman/base/kernels.hpp"
-#include "bregman/base/line_search.hpp"
+#include "bregman/numerics/kernels.hpp"
+#include "bregman/numerics/line_search.hpp"
 #include "bregman/single_index/leave_one_out.hpp"
 #include "bregman/single_index/quantiles.hpp"
 

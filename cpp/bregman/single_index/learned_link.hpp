@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bregman/base/sort.hpp"
 #include "bregman/linear/solver.hpp"
+#include "bregman/numerics/sort.hpp"
 
 namespace bregman {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bregman/base/sort.hpp"
+#include "bregman/numerics/sort.hpp"
 
 namespace bregman {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bregman/base/pack.hpp"
+#include "bregman/numerics/pack.hpp"
 
 namespace bregman {
 

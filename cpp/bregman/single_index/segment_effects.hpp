@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bregman/base/input.hpp"
 #include "bregman/base/interrupt.hpp"
+#include "bregman/data/input.hpp"
 
 namespace bregman {
 

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "bregman/base/buffer.hpp"
+#include "bregman/data/design.hpp"
+#include "bregman/numerics/kernels.hpp"
+
+namespace bregman {
+namespace {
+
+class DenseDesign final : public Design {
+ public:
+  void assign(const Features& input, const Sample& sample, const Watch& watch) override {
+    rows_ = sample.size();
+    // Columns a multiple of 4 KiB apart would compete for the same cache sets.
+    stride_ = rows_ % 256 == 0 ? rows_ + 8 : rows_;
+    center_.resize(input.columns);
+    inverse_scale_.resize(input.columns);
+    std::fill_n(values_.reserve(stride_ * (input.columns + 1)), rows_, 1.0);
+    if (const auto* single = std::get_if<DenseInput<float>>(&input.matrix)) {
+      gather(*single, sample, watch);
+    } else {
+      gather(std::get<DenseInput<double>>(input.matrix), sample, watch);
+    }
+    for (Index j = 0; j < input.columns; ++j) {
+      if (rows_ > 4096 || j % 256 == 255) watch.check();
+      standardize(input, j, {column(j + 1), static_cast<std::size_t>(rows_)}, sample.weight.data(),
+                  0);
+    }
+  }
+
+  void multiply(IndexSpan columns, const Matrix& w, Matrix& out,
+                const Watch& watch) const override {
+    multiply_columns(block(columns), rows_, w, out, watch);
+  }
+
+  void correlate(IndexSpan columns, const Matrix& r, Matrix& out,
+                 const Watch& watch) const override {
+    correlate_columns(block(columns), ColumnBlock::of(r), rows_, out, watch);
+  }
+
+  void products(IndexSpan left, IndexSpan right, const Matrix& d, Matrix& out,
+                const Watch& watch) const override {
+    const ColumnBlock others = block(right);
+    weighted_products(block(left), right.empty() ? nullptr : &others, d, out, watch);
+  }
+
+  double weighted_square(Index j, const Eigen::Ref<const Vector>& d, double) const override {
+    return Eigen::Map<const Vector>(column(j), rows_).cwiseAbs2().dot(d);
+  }
+
+  Stored stored(Index j) const override {
+    return {{}, {column(j), static_cast<std::size_t>(rows_)}};
+  }
+
+  double cost(IndexSpan columns) const override { return double(rows_) * length(columns); }
+
+ private:
+  double* column(Index j) const { return values_.data() + j * stride_; }
+
+  ColumnBlock block(IndexSpan columns) const {
+    return {values_.data(), stride_, length(columns), columns.data()};
+  }
+
+  // Copies tile by tile, so that a transposition reads and writes whole cache lines. Padding
+  // repeats the first row, which keeps its values ordinary.
+  template <class Scalar>
+  void gather(const DenseInput<Scalar>& input, const Sample& sample, const Watch& watch) {
+    constexpr Index kRows = 128, kColumns = 128;
+    const bool by_rows = std::abs(input.column_stride) < std::abs(input.row_stride);
+    const Index width = by_rows ? kColumns : 4;
+    for (Index first = 0; first < features(); first += width) {
+      for (Index start = 0; start < rows_; start += kRows) {
+        if (start + first > 0 && start % (16 * kRows) == 0) watch.check();
+        const Index count = std::min(kRows, rows_ - start);
+        Index source[kRows];
+        for (Index i = 0; i < count; ++i) {
+          const Index row = sample.rows[start + i];
+          source[i] = (row == Sample::kPadding ? sample.rows[0] : row) * input.row_stride;
+        }
+        for (Index j = first; j < std::min(features(), first + width); ++j) {
+          const Scalar* from = input.data + j * input.column_stride;
+          double* to = column(j + 1) + start;
+          for (Index i = 0; i < count; ++i) to[i] = from[source[i]];
+        }
+      }
+    }
+  }
+
+  Buffer<double> values_;
+  Index stride_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Design> make_dense_design() { return std::make_unique<DenseDesign>(); }
+
+}  // namespace bregman

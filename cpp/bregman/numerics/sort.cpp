@@ -1,0 +1,131 @@
+#include "bregman/numerics/sort.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <utility>
+
+namespace bregman {
+namespace {
+
+constexpr Index kInsertionLimit = 20;
+constexpr Index kCountingLimit = 128;
+constexpr Index kMostBuckets = 4096;
+constexpr Index kStreamingBuckets = 1024;  // few enough for the write streams to stay in cache
+
+// An integer with the same order as the key. Adding zero makes -0 and +0 equal.
+std::uint64_t ordered_bits(double key) {
+  const auto bits = std::bit_cast<std::uint64_t>(key + 0.0);
+  return bits >> 63 ? ~bits : bits | std::uint64_t{1} << 63;
+}
+
+// `from` may equal `to`.
+void insertion_sort(const Keyed* from, Keyed* to, Index count) {
+  for (Index i = 0; i < count; ++i) {
+    const Keyed entry = from[i];
+    Index j = i;
+    for (; j > 0 && to[j - 1].key > entry.key; --j) to[j] = to[j - 1];
+    to[j] = entry;
+  }
+}
+
+// Nearly sorts a few entries. Keys are rounded to 15 bits, so that a vector instruction compares
+// many at once, and each entry goes after as many others as are smaller.
+void place_by_counting(const Keyed* from, Keyed* to, Index count, double low, double scale) {
+  std::int16_t levels[kCountingLimit] = {}, smaller[kCountingLimit] = {};
+  for (Index i = 0; i < count; ++i) levels[i] = std::int16_t((from[i].key - low) * scale);
+  for (Index j = 0; j < count; ++j) {
+    for (Index i = 0; i < kCountingLimit; ++i) smaller[i] += levels[j] < levels[i];
+  }
+  std::uint8_t ties[kCountingLimit] = {};
+  for (Index i = 0; i < count; ++i) to[smaller[i] + ties[smaller[i]]++] = from[i];
+}
+
+// Leaves each bucket's end in `ends`.
+template <class BucketOf>
+void scatter(const Keyed* from, Keyed* to, Index count, std::span<Index> ends, BucketOf bucket_of,
+             const Watch& watch) {
+  std::ranges::fill(ends, 0);
+  for (Index i = 0; i < count; ++i) ++ends[bucket_of(from[i].key)];
+  Index start = 0;
+  for (Index& end : ends) start += std::exchange(end, start);
+  for (Index i = 0; i < count; ++i) {
+    watch.check_sometimes(i);
+    to[ends[bucket_of(from[i].key)]++] = from[i];
+  }
+}
+
+// Sorts `data` into `result`, which is either `data` or `spare`.
+void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth,
+                const Watch& watch) {
+  if (count <= kInsertionLimit) return insertion_sort(data, result, count);
+  if (count > kMostBuckets) watch.check();
+  double low = data[0].key, high = low;
+  bool sorted = true;
+  for (Index i = 1; i < count; ++i) {
+    sorted &= data[i].key >= high;
+    low = std::min(low, data[i].key);
+    high = std::max(high, data[i].key);
+  }
+  if (sorted) return insertion_sort(data, result, count);
+
+  if (const double scale = 32000 / (high - low);
+      count <= kCountingLimit && scale > 0 && std::isfinite(scale)) {
+    place_by_counting(data, spare, count, low, scale);
+    return insertion_sort(spare, result, count);
+  }
+
+  Index storage[kMostBuckets];
+  const Index buckets =
+      count > 4 * kMostBuckets ? kStreamingBuckets : std::min(2 * count, kMostBuckets);
+  const std::span<Index> ends(storage, buckets);
+  // Buckets of equal width suit smooth data. Buckets of the key's bits bound the depth on any data.
+  const double scale = (buckets - 1) / (high - low);
+  if (depth < 3 && scale > 0 && std::isfinite(scale)) {
+    scatter(
+        data, spare, count, ends, [=](double key) { return Index((key - low) * scale); }, watch);
+  } else {
+    const std::uint64_t first = ordered_bits(low);
+    const int shift = std::bit_width((ordered_bits(high) - first) / buckets);
+    const auto bucket_of = [=](double key) { return (ordered_bits(key) - first) >> shift; };
+    scatter(data, spare, count, ends, bucket_of, watch);
+  }
+
+  Index start = 0, pending = 0;  // small buckets since `pending` are finished in one sweep
+  for (const Index end : ends) {
+    if (end - start > kInsertionLimit) {
+      insertion_sort(spare + pending, result + pending, start - pending);
+      distribute(spare + start, data + start, result + start, end - start, depth + 1, watch);
+      pending = end;
+    }
+    start = end;
+  }
+  insertion_sort(spare + pending, result + pending, count - pending);
+}
+
+}  // namespace
+
+std::span<const Keyed> Sorter::sort(Index count, const Watch& watch) {
+  // Scattering would fault in every page at once, which can take too long to go without a check.
+  for (Index i = 0xffff; i < count; i += 0x10000) watch.check(), spare_[i] = {};
+  distribute(entries_.data(), spare_.data(), entries_.data(), count, 0, watch);
+  return {entries_.data(), static_cast<std::size_t>(count)};
+}
+
+std::span<const Keyed> sort_rows(Sorter& sorter, Values keys, const Weights& weights,
+                                 IndexSpan rows, const char* fault, const Watch& watch) {
+  Keyed* entries = sorter.input(length(rows));
+  Index count = 0;
+  for (Index i = 0; i < length(rows); ++i) {
+    watch.check_sometimes(i);
+    const Index row = rows[i];
+    require(std::isfinite(keys[row]), fault);
+    entries[count] = {keys[row], row};
+    count += weights[row] > 0;
+  }
+  require(count > 0, kNoWeight);
+  return sorter.sort(count, watch);
+}
+
+}  // namespace bregman

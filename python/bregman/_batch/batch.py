@@ -1,0 +1,264 @@
+"""Many fitted models, held compactly and predicting together."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import _safe_indexing
+
+from .._data.keys import comparable, encode_keys, grouped_order, index_of, positions_of, split_keys
+from .._data.labels import aligned
+from .._engine.checks import Array
+from .._engine.model import Model
+from .._engine.records import Records, expect, expect_classes
+from .._engine.task import Context
+from .._export.codec import same_value
+
+
+@dataclass
+class Part:
+    """Models that share their classes and their encoding."""
+
+    context: Context
+    records: Records
+
+
+class Batch(Mapping[Hashable, Model]):
+    """The result of `fit_batch`: a read-only mapping from each fitted key to its model.
+
+    Attributes
+    ----------
+    estimator : estimator
+        The unfitted estimator that every model copies.
+    fallback : estimator or None
+        The model that predicts for a failed or unknown key.
+    """
+
+    # A Mapping would compare by building every model.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __init__(
+        self,
+        estimator: Model,
+        keys: list[Hashable],
+        row_counts: Array,
+        parts: list[Part],
+        fallback: Model | None = None,
+    ) -> None:
+        self.estimator, self.fallback = estimator, fallback
+        self._keys, self._row_counts, self._parts = keys, row_counts, parts
+        self._starts = np.cumsum([0, *(part.records.count for part in parts)])
+        self._fitted = np.concatenate([part.records.fitted() for part in parts])
+
+    @cached_property
+    def _index(self) -> dict[Hashable, int]:
+        return index_of(self._keys)
+
+    @property
+    def classes_(self) -> Array:
+        """Every class of any segment, in the order of the columns of `predict_proba`."""
+        if not is_classifier(self.estimator):
+            raise AttributeError(f"A batch of {type(self.estimator).__name__} has no classes.")
+        classes = [part.context["classes"] for part in self._parts]
+        if self.fallback is not None:
+            classes.append(self.fallback.classes_)
+        return np.unique(np.concatenate(classes))
+
+    @property
+    def report(self) -> dict[str, Array]:
+        """A table of every segment's "key", "rows", "status", "gap" and "error", as columns."""
+        status = np.full(len(self._keys), "interrupted", dtype=object)
+        gap, error = np.full(len(status), np.nan), np.full(len(status), None, dtype=object)
+        for start, part in zip(self._starts, self._parts, strict=False):
+            if (done := np.flatnonzero(part.records.fitted())).size:
+                statuses, gaps = self.estimator._statuses(part.context, part.records)
+                status[start + done], gap[start + done] = statuses[done], gaps[done]
+            for index, message in part.records.errors.items():
+                status[start + index], error[start + index] = "failed", message
+        keys = np.fromiter(self._keys, dtype=object, count=len(status))
+        return {
+            "key": keys,
+            "rows": self._row_counts.copy(),
+            "status": status,
+            "gap": gap,
+            "error": error,
+        }
+
+    def predict(self, X: Any, *, by: Any) -> Array:
+        """Each row's prediction by the model of its key. `by` is as in `fit_batch`."""
+        if is_classifier(self.estimator):
+            labels: Array = self.classes_[self.predict_proba(X, by=by).argmax(axis=1)]
+            return labels
+        return self._apply(X, by, None)
+
+    def predict_proba(self, X: Any, *, by: Any) -> Array:
+        """A column for each of `classes_`. A class that a segment never saw has probability 0."""
+        return self._apply(X, by, self.classes_)
+
+    def _apply(self, X: Any, by: Any, classes: Array | None) -> Array:
+        X, by = split_keys(X, by)
+        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        if not rows:
+            raise ValueError("X has no rows.")
+        codes, keys = encode_keys("by", by, rows)
+        position = positions_of(keys, self._index)
+        lost = (position < 0) | ~self._fitted[position]
+        if lost.any() and self.fallback is None:
+            raise self._no_model(keys[int(lost.argmax())], int(lost.sum()) - 1)
+        part_of = np.where(lost, -1, np.searchsorted(self._starts, position, side="right") - 1)
+        owner = position - self._starts[part_of]
+
+        def predict_part(index: int, data: Any, key_codes: Array) -> Array:
+            if index < 0:
+                assert self.fallback is not None
+                if classes is None:
+                    return np.asarray(self.fallback.predict(data))
+                return aligned(self.fallback.predict_proba(data), self.fallback.classes_, classes)
+            part = self._parts[index]
+            values = self.estimator._predict_many(
+                part.context, part.records, data, owner[key_codes]
+            )
+            return values if classes is None else aligned(values, part.context["classes"], classes)
+
+        used = np.unique(part_of).tolist()
+        if len(used) == 1:
+            return predict_part(used[0], X, codes)
+        X = X.tocsr() if hasattr(X, "tocsr") else X
+        sizes = np.bincount(part_of[codes] + 1)
+        order = grouped_order(part_of[codes] + 1, len(sizes))
+        pieces = [
+            predict_part(index, _safe_indexing(X, chosen), codes[chosen])
+            for index, chosen in enumerate(np.split(order, np.cumsum(sizes)[:-1]), -1)
+            if len(chosen)
+        ]
+        grouped = np.concatenate(pieces)
+        result = np.empty_like(grouped)
+        result[order] = grouped
+        return result
+
+    def _locate(self, position: int) -> tuple[Part, int]:
+        index = int(np.searchsorted(self._starts, position, side="right")) - 1
+        return self._parts[index], position - int(self._starts[index])
+
+    def _no_model(self, key: Any, others: int = 0) -> "NoModelError":
+        reason = "it was not among the fitted keys."
+        if (position := self._index.get(comparable(key))) is not None:
+            part, index = self._locate(position)
+            reason = part.records.errors.get(index, "the fit was interrupted before it.")
+        more = f" {others} more keys have no model." if others else ""
+        return NoModelError(
+            f"There is no model for the key {key!r}: {reason}{more} To predict for such keys, fit "
+            "with fallback='pooled'."
+        )
+
+    def __getitem__(self, key: Hashable) -> Model:
+        if key not in self:
+            raise self._no_model(key)
+        part, index = self._locate(self._index[comparable(key)])
+        return self.estimator._blank_copy()._adopt(part.context, part.records[index])
+
+    def __contains__(self, key: object) -> bool:
+        position = self._index.get(comparable(key))
+        return position is not None and bool(self._fitted[position])
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return (self._keys[position] for position in np.flatnonzero(self._fitted))
+
+    def __len__(self) -> int:
+        return int(self._fitted.sum())
+
+    def __repr__(self) -> str:
+        return f"Batch({self.estimator!r}, {len(self)} of {len(self._keys)} models fitted)"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, (self.estimator, self._keys, self._row_counts, self._parts, self.fallback)
+
+    def _check(self) -> None:
+        """For a batch read from a file."""
+        counts = {len(self._keys), len(self._index), len(self._row_counts), len(self._fitted)}
+        expect(len(counts) == 1, "the keys do not match the models")
+        expect(self.estimator._fits_in_batches, "the estimator cannot be in a batch")
+        expect(self._row_counts > 0, "a key has no rows")
+        for part in self._parts:
+            expect(~part.records.fitted()[list(part.records.errors)], "a failed model has results")
+            if is_classifier(self.estimator):
+                expect_classes(part.context["classes"])
+            if part.records.fields:
+                self.estimator._check_records(part.context, part.records)
+        self._check_fallback()
+
+    def _check_fallback(self) -> None:
+        fallback = self.fallback
+        if fallback is not None and not (
+            isinstance(fallback, Model)
+            and fallback.__sklearn_is_fitted__()
+            and is_classifier(fallback) == is_classifier(self.estimator)
+        ):
+            raise ValueError(
+                f"fallback must be a fitted model that predicts what {self.estimator!r} does."
+            )
+
+
+class NoModelError(KeyError, ValueError):
+    """A key that is unknown, or whose fit failed."""
+
+    __str__ = ValueError.__str__
+
+
+def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> Batch:
+    """One batch from several of the same estimator, such as one for each partition of a table.
+
+    No key may be in two of them, unless Ctrl-C stopped one before it reached that key. Their own
+    fallbacks each saw only a part of the data, so they are dropped; pass a fitted estimator as
+    `fallback` to give the result one.
+    """
+    given = list(batches)
+    if not given or not all(isinstance(batch, Batch) for batch in given):
+        raise ValueError("join_batches takes a list of one or more results of fit_batch.")
+    estimator = given[0].estimator
+    if not all(same_value(batch.estimator, estimator) for batch in given[1:]):
+        raise ValueError("Only batches of one estimator, with equal parameters, can be joined.")
+    keys = [key for batch in given for key in batch._keys]
+    parts = [part for batch in given for part in batch._parts]
+    _check_labels_agree([part.context for part in parts])
+    dropped = _superseded(keys, np.concatenate([part.records.unreached() for part in parts]))
+    masks = np.split(dropped, np.cumsum([part.records.count for part in parts])[:-1])
+
+    runs: list[tuple[Context, list[Records]]] = []
+    for part, mask in zip(parts, masks, strict=True):
+        if not runs or not same_value(runs[-1][0], part.context):
+            runs.append((part.context, []))
+        runs[-1][1].append(part.records.without(mask))
+    joined = Batch(
+        estimator,
+        list(compress(keys, ~dropped)),
+        np.concatenate([batch._row_counts for batch in given])[~dropped],
+        [Part(context, Records.join(records)) for context, records in runs],
+        fallback,
+    )
+    joined._check_fallback()
+    return joined
+
+
+def _check_labels_agree(contexts: list[Context]) -> None:
+    events = {context.get("pos_label") for context in contexts}
+    if len(events) > 1:
+        raise ValueError(f"The batches calibrate different labels, {events}. Set pos_label.")
+    if len({isinstance(c["classes"][0], str) for c in contexts if "classes" in c}) > 1:
+        raise ValueError("Some batches have classes that are text, and others do not.")
+
+
+def _superseded(keys: list[Hashable], unreached: Array) -> Array:
+    """Which entries give way to another with the same key."""
+    seen, dropped = set(), np.zeros(len(keys), dtype=bool)
+    for position in np.argsort(unreached, kind="stable").tolist():
+        key = comparable(keys[position])
+        if key in seen and not unreached[position]:
+            raise ValueError(f"The key {key!r} is in two batches. Partition the rows by key first.")
+        dropped[position] = key in seen
+        seen.add(key)
+    return dropped

@@ -1,0 +1,1 @@
+"""Reading tables, labels and keys, and encoding them as terms."""

@@ -1,0 +1,70 @@
+"""Class labels and class weights."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from .._engine.checks import Array, check_number, check_rows
+from .factorize import as_column, factorize, factorize_typed
+
+
+def as_target(y: Any, rows: int) -> Array:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    column = as_column(y)
+    if column.ndim != 1:
+        column = column_or_1d(column, warn=True)
+    check_rows("y", len(column), rows)
+    return column
+
+
+def encode_labels(y: Any, rows: int) -> tuple[Array, Array]:
+    """Each row's class code, which is -1 for a missing label, and the sorted classes."""
+    column = as_target(y, rows)
+    if column.dtype.kind in "iubUS":
+        return factorize_typed(column)
+    if column.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold class labels.")
+    codes, distinct = factorize(column)
+    if None in distinct:
+        distinct.pop()
+        codes[codes == len(distinct)] = -1
+    is_text = {isinstance(label, str) for label in distinct}
+    if len(is_text) > 1:
+        raise ValueError(f"y mixes text with other labels: {distinct[:5]}.")
+    if any(isinstance(label, float) and not label.is_integer() for label in distinct):
+        raise ValueError(
+            "Unknown label type: continuous. y must hold class labels, without infinity."
+        )
+    typed = column.dtype.kind != "O" or True in is_text
+    return codes, np.array(distinct, dtype=column.dtype if typed else None)
+
+
+def class_weights(class_weight: Any, classes: Array) -> tuple[Array, bool]:
+    """A factor for each class, and whether the solver should balance the classes instead."""
+    factors = np.ones(len(classes))
+    if class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced"):
+        return factors, class_weight is not None
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
+    labels = classes.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    # A fold may lack a class, but an unknown label beside an unweighted class is a misspelling.
+    if unknown and any(label not in class_weight for label in labels):
+        raise ValueError(f"class_weight names {unknown}, which are not among the classes {labels}.")
+    for code, label in enumerate(labels):
+        factors[code] = check_number(
+            f"class_weight[{label!r}]", class_weight.get(label, 1), 0, 1e50
+        )
+    return factors, False
+
+
+def aligned(probabilities: Array, own_classes: Array, classes: Array) -> Array:
+    """Probabilities with a column for each of the sorted `classes`, and zero for any it lacks."""
+    if len(own_classes) == len(classes) and np.array_equal(own_classes, classes):
+        return probabilities
+    result = np.zeros((len(probabilities), len(classes)))
+    result[:, np.searchsorted(classes, own_classes)] = probabilities
+    return result

@@ -1,0 +1,1 @@
+"""The way to the compiled core and back."""

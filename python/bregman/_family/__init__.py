@@ -1,0 +1,1 @@
+"""Links and losses: what y means, and how scores become predictions."""

@@ -1,0 +1,1 @@
+"""Models that are a link of a linear score."""

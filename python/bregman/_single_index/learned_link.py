@@ -1,0 +1,78 @@
+"""Logistic regression with a link that is learned in log-odds."""
+
+from typing import Any
+
+from .._data.schema import Schema
+from .._engine.checks import check_count, check_number
+from .._engine.records import Record, Records
+from .._engine.summary import Table
+from .._engine.task import Context
+from .index_classifier import IndexClassifier
+
+
+class LearnedLinkClassifier(IndexClassifier):
+    """A linear classifier that learns its link along with its weights.
+
+    The log-odds are a rising, piecewise-linear function g of the score, with a slope of at most 1.
+    With more than two classes, probabilities are the softmax of one shared g.
+
+    An approximate leave-one-out log loss decides among three kinds of g: the identity, which is
+    plain logistic regression; a line of slope below 1, which undoes the overconfidence of a fit
+    with many columns for its rows; and the learned curve.
+
+    Parameters
+    ----------
+    C : float
+        The inverse strength of the ridge.
+    standardize : bool
+    class_weight : dict or "balanced", optional
+    max_iter : int
+        The limit on joint steps, after the logistic fit.
+
+    Attributes
+    ----------
+    link_ : Link
+        With two classes, ``link_(X @ coef_.ravel() + intercept_)`` is the probability of
+        ``classes_[1]``. ``link_.is_sigmoid`` tells whether the model stayed logistic.
+    gain_ : float
+        The estimated fall in summed log loss from logistic regression's, on as many new rows as
+        were fitted. It is 0 if the model stayed logistic.
+    n_iter_ : int
+    coef_, intercept_, coef_names_, classes_
+        As in `LinearClassifier`.
+    """
+
+    _core_function = "fit_learned_link"
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        standardize: bool = True,
+        class_weight: dict[Any, float] | str | None = None,
+        max_iter: int = 200,
+    ) -> None:
+        self._store_parameters(locals())
+
+    def _settings(self, schema: Schema) -> dict[str, Any]:
+        return {
+            "C": check_number("C", self.C, 1e-30, 1e30),
+            "max_iter": check_count("max_iter", self.max_iter, 1),
+        }
+
+    def _unpack(self, context: Context, record: Record) -> None:
+        super()._unpack(context, record)
+        self.gain_, self.n_iter_ = float(record["gain"][0]), int(record["n_iter"][0])
+
+    def _check_records(self, context: Context, records: Records) -> None:
+        super()._check_records(context, records)
+        records.expect_sizes(gain=1, n_iter=1)
+
+    def _describe(self) -> list[str | Table]:
+        outcome = (
+            "On as many new rows, the summed log loss is estimated to be "
+            f"{self.gain_:.4g} below logistic regression's."
+        )
+        if self.link_.is_sigmoid:
+            outcome = "The data gave no clear reason to leave logistic regression."
+        return [*super()._describe(), outcome]

@@ -1,0 +1,1 @@
+"""The best k variables, with a certificate."""
