@@ -13,8 +13,8 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 import bregman
-from bregman import _subset_base
 from bregman._engine.records import Records
+from bregman._subset import base as _subset_base
 from references import Problem, classification
 
 ENDLESS = {"max_iter": 10**6, "tol": 0}
