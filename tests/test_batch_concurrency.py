@@ -17,9 +17,11 @@ from sklearn.exceptions import FitFailedWarning
 
 import bregman
 from bregman import fit_batch, join_batches
+from bregman._engine.threads import local_threads
 from zoo import BATCHABLE, inputs_for, numbers, output, table
 
 LINEAR, SUBSET = BATCHABLE["linear"], BATCHABLE["subset"]
+CORES = joblib.cpu_count()
 # One segment has as many rows as the twelve others together.
 BY = np.random.default_rng(0).permutation(np.r_[np.arange(600) % 12, np.full(600, 5.5)])
 
@@ -49,6 +51,29 @@ def test_python_threads_can_fit_and_predict_at_once():
     with ThreadPoolExecutor(4) as pool:
         for found, model in zip(pool.map(work, models), models, strict=True):
             assert_array_equal(found, work(model))
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize(
+    ("config", "n_jobs", "threads"),
+    [({}, None, 1), ({"n_jobs": 2}, None, 2), ({"n_jobs": 2}, 3, 3), ({"n_jobs": -1}, None, CORES)],
+)
+def test_a_batch_takes_its_threads_from_parallel_config(config, n_jobs, threads):
+    spy = mock.patch.object(type(LINEAR), "_solve", autospec=True, side_effect=type(LINEAR)._solve)
+    with joblib.parallel_config(**config), spy as solve:
+        fit_batch(LINEAR, *numbers(len(BY)), by=BY, n_jobs=n_jobs)
+    assert solve.call_args.args[2].threads == threads
+
+
+class LargeCluster(joblib.parallel.LokyBackend):
+    def effective_n_jobs(self, n_jobs):
+        return 4800
+
+
+@pytest.mark.parametrize(("configured", "n_jobs"), [(-1, None), (4800, None), (1, -1)])
+def test_local_threads_follow_local_cores(configured, n_jobs):
+    with joblib.parallel_config(LargeCluster(), n_jobs=configured):
+        assert local_threads(n_jobs) == CORES
 
 
 def fit_in_child(name):

@@ -2,6 +2,7 @@
 
 namespace bregman::bindings {
 
+void bind_session(py::module_& module);
 void bind_isotonic(py::module_& module);
 void bind_loss(py::module_& module);
 void bind_linear(py::module_& module);
@@ -13,6 +14,7 @@ void bind_prediction(py::module_& module);
 
 PYBIND11_MODULE(BREGMAN_MODULE, module) {
   using namespace bregman::bindings;
+  bind_session(module);
   bind_isotonic(module);
   bind_loss(module);
   bind_linear(module);

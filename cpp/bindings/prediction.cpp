@@ -90,7 +90,7 @@ py::array_t<double> probabilities(
   const Index rows = log_weights.shape(0), width = log_weights.shape(1);
   py::array_t<double> result({rows, std::max<Index>(width, 2)});
   double* out = result.mutable_data();
-  std::optional<py::gil_scoped_release> release;
+  std::optional<ReleasedGil> release;
   if (rows > 256) release.emplace();
   softmax_rows(given.data(), rows, width, out);
   release.reset();

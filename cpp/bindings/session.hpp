@@ -5,6 +5,18 @@
 
 namespace bregman::bindings {
 
+// Releases the GIL for a scope. Unlike py::gil_scoped_release, it does not abort the process when
+// the scope ends on a daemon thread after the interpreter has begun to shut down.
+class ReleasedGil {
+ public:
+  ReleasedGil() : state_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ~ReleasedGil();
+
+ private:
+  PyThreadState* state_;
+};
+
 // One call into the solvers. It releases the GIL, and takes it back now and then to let Python
 // handle signals and show progress. Whatever Python raises then stops the solvers.
 class Session {
@@ -18,7 +30,7 @@ class Session {
   template <class Body>
   void run(Body&& body) {
     try {
-      const py::gil_scoped_release release;
+      const ReleasedGil released;
       body();
     } catch (const Interrupted&) {
     }
@@ -27,31 +39,27 @@ class Session {
   template <class Body>
   void run_or_raise(Body&& body) {
     run(body);
-    if (stopped_by_) throw *stopped_by_;
+    raise_if_stopped();
   }
 
-  // With the GIL held.
-  void stop(const py::error_already_set& error) {
-    if (!stopped_by_) stopped_by_ = error;
-    interrupt_.request();
-  }
-  py::object stopped_by() const { return stopped_by_ ? stopped_by_->value() : py::none(); }
+  // The only way back into Python during run(), from any thread. An exception in body() stops the
+  // session. So does the interpreter's exit, with SystemExit, which ends a daemon thread quietly.
+  void call_python(const std::function<void()>& body);
+
+  py::object stopped_by() const;
 
  private:
-  bool poll() {
-    const py::gil_scoped_acquire acquire;
-    try {
-      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-      if (show_progress_) show_progress_();
-    } catch (const py::error_already_set& error) {
-      stop(error);
-    }
-    return stopped_by_.has_value();
-  }
+  bool poll();
+  bool try_python(const std::function<void()>& body);
+  void stop_for_exit();
+  void raise_if_stopped() const;
 
   std::function<void()> show_progress_;
   Interrupt interrupt_;
-  std::optional<py::error_already_set> stopped_by_;
+  std::optional<py::error_already_set> error_;  // guarded by the GIL
+  std::thread::id owner_ = std::this_thread::get_id();
+  std::atomic<int> open_calls_ = 0;
+  std::atomic<bool> stopped_for_exit_ = false;
 };
 
 }  // namespace bregman::bindings

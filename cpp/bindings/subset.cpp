@@ -75,14 +75,15 @@ struct SubsetRequest {
 
 // Lends the oracle to Python's loop, and turns what that raises into a stop.
 bool run_cutting_planes(py::handle loop, CutOracle& oracle, Session& session) {
-  {
-    const py::gil_scoped_acquire acquire;
+  std::optional<bool> finished;
+  session.call_python([&] {
     try {
-      return loop(py::cast(&oracle, py::return_value_policy::reference)).cast<bool>();
+      finished = loop(py::cast(&oracle, py::return_value_policy::reference)).cast<bool>();
     } catch (const py::error_already_set& error) {
-      if (!error.matches(PyExc_TimeoutError)) session.stop(error);
+      if (!error.matches(PyExc_TimeoutError)) throw;
     }
-  }
+  });
+  if (finished) return *finished;
   oracle.problem.linear.watch.check();
   throw OutOfTime{};
 }
@@ -142,7 +143,7 @@ py::tuple cut_arrays(const Cut& cut) { return py::make_tuple(cut.constant, to_ar
 template <class Body>
 auto without_gil(Body body) {
   try {
-    const py::gil_scoped_release release;
+    const ReleasedGil released;
     return body();
   } catch (const Interrupted&) {
   } catch (const OutOfTime&) {

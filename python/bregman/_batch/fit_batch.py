@@ -16,6 +16,7 @@ from .._engine.model import Model
 from .._engine.progress import batch_progress
 from .._engine.records import Records
 from .._engine.task import Progress, Segments, Task
+from .._engine.threads import local_threads, uses_other_processes
 from .batch import Batch, Part
 
 _CHUNKS_PER_WORKER = 4
@@ -48,7 +49,8 @@ def fit_batch(
         Each row's key, in any order. Several columns make tuples. A missing key is None. Columns
         of X that are named here are not used as features.
     n_jobs : int, optional
-        Threads. Inside ``joblib.parallel_config(backend=...)``, it is that backend's workers.
+        Threads, by default as many as ``joblib.parallel_config`` says, or one. If that names a
+        backend of processes or a cluster, it is that backend's workers.
     fallback : "pooled", optional
         Also fit one model to all valid rows, to predict for failed and unknown keys.
     verbose : int
@@ -71,13 +73,12 @@ def fit_batch(
         rows, offsets = grouped_order(codes, len(keys)), np.r_[0, np.cumsum(np.bincount(codes))]
     del codes
 
-    backend, default_jobs = get_active_backend(prefer="threads")
     with batch_progress(verbose, len(keys)) as progress:
-        if getattr(backend, "supports_sharedmem", False):
-            threads = backend.effective_n_jobs(n_jobs or default_jobs or 1)
-            records = estimator._solve(task, Segments(offsets, rows, threads, progress))
-        else:
+        if uses_other_processes():
             records = _solve_in_chunks(estimator, task, Segments(offsets, rows), n_jobs, progress)
+        else:
+            segments = Segments(offsets, rows, local_threads(n_jobs), progress)
+            records = estimator._solve(task, segments)
         stopped_by, records.stopped_by = records.stopped_by, None
         batch = Batch(estimator, keys, np.diff(offsets), [Part(task.context, records)])
         if progress:
