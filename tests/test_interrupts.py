@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 import bregman
 from bregman._engine.records import Records
-from bregman._subset import base as _subset_base
+from bregman._subset import search
 from references import Problem, classification
 
 ENDLESS = {"max_iter": 10**6, "tol": 0}
@@ -102,7 +102,7 @@ def ctrl_c_during_search(monkeypatch, is_due):
         if is_due(bound):
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(_subset_base, "search_progress", lambda _: contextlib.nullcontext(show))
+    monkeypatch.setattr(search, "search_progress", lambda _: contextlib.nullcontext(show))
 
 
 def hard():

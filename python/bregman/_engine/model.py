@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 
 from .checks import Array
 from .native import core
+from .outcome import Outcome
 from .records import Record, Records
 from .summary import Summary
 from .task import Context, Progress, Segments, Task
@@ -51,11 +52,13 @@ class Model(BaseEstimator):
 
     def _statuses(self, context: Context, records: Records) -> tuple[Array, Array]:
         """Each model's status and relative gap, for a batch's report."""
-        fitted = np.array(["fitted"], dtype=object)  # np.full would make a new string for each
-        return fitted.repeat(records.count), np.full(records.count, np.nan)
+        return Outcome(context).statuses(records)
 
     def _solve(self, task: Task, segments: Segments) -> Records:
-        return Records(*getattr(core, self._core_function)(task, segments, task.settings))
+        if isinstance(task.settings, dict):
+            return Records(*getattr(core, self._core_function)(task, segments, task.settings))
+        function = getattr(core, task.settings.core_function)
+        return Records(*function(task, segments, vars(task.settings)))
 
     def _solve_one(self, task: Task, progress: Progress | None = None) -> Records:
         records = self._solve(task, Segments(np.array([0, len(task.y)]), progress=progress))

@@ -1,11 +1,13 @@
 """Progress bars. The core calls back with the models finished, and a search's two bounds."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .._subset.certificate import relative_gap
-from .task import Progress
+from .records import relative_gap
+
+# Receives the number of finished models, then a search's incumbent and bound, or NaN.
+Progress = Callable[[int, float, float], None]
 
 
 @contextmanager

@@ -43,6 +43,11 @@ class Records:
         """The length of each fitted model's share."""
         return np.diff(self.offsets(name))[self.fitted()]
 
+    def sums(self, name: str) -> Array:
+        """The sum of each fitted model's share, which must hold counts."""
+        values, offsets = self.fields[name]
+        return np.diff(np.append(0, np.cumsum(values))[offsets])[self.fitted()]
+
     def first(self, name: str) -> Array:
         """Each model's first value, or NaN."""
         values, offsets = self.fields[name]
@@ -117,6 +122,10 @@ def expect(condition: Any, fault: str) -> None:
 def expect_classes(classes: Any) -> None:
     expect(isinstance(classes, np.ndarray) and len(classes) > 0, "the classes are missing")
     expect(classes[1:] > classes[:-1], "the classes are not sorted")
+
+
+def relative_gap(objective: Any, lower_bound: Any) -> Any:
+    return (objective - lower_bound) / np.maximum(objective, 1e-300)
 
 
 def as_columns(table: Array, names: Sequence[str]) -> dict[str, Array]:

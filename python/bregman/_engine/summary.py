@@ -38,6 +38,9 @@ class Table:
         return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
 
 
+Paragraphs = list[str | Table]
+
+
 def curve_table(header: Sequence[str], x: Array, y: Array) -> Table:
     """Some evenly chosen points of a curve, with both of its ends."""
     shown = np.unique(np.linspace(0, len(x) - 1, _MOST_KNOTS).round().astype(int))

@@ -1,17 +1,15 @@
 """What the compiled core is given: validated data, and the segments of rows to fit."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from .checks import Array
+from .progress import Progress as Progress
 
 # Facts that every model of one call shares, such as the class labels and the table's schema.
 Context = dict[str, Any]
-# Receives the number of finished models, then a search's incumbent and bound, or NaN.
-Progress = Callable[[int, float, float], None]
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Task:
     X: Any  # a vector, a dense matrix or a CSR matrix
     y: Array  # class codes, with -1 for a missing label, or a numeric target
     sample_weight: Array | None
-    settings: dict[str, Any]
+    settings: Any  # a Settings
     context: Context = field(default_factory=dict)
     scaled: Array | None = None  # which columns to standardise
     allow_missing: bool = False

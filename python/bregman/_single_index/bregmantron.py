@@ -1,26 +1,22 @@
 """BregmanTron, and SLIsotron on the same loop."""
 
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 
-from .._data.labels import as_target
 from .._data.schema import Schema
-from .._engine.checks import (
-    Array,
-    as_floats,
-    as_vector,
-    check_choice,
-    check_count,
-    check_number,
-    is_auto,
-)
+from .._engine.checks import as_floats, as_vector, check_choice, check_count, check_number, is_auto
+from .._engine.outcome import Outcome
 from .._engine.records import Record, Records, as_columns, expect
-from .._engine.summary import Table
+from .._engine.settings import Settings
 from .._engine.task import Context
-from .index_classifier import Coupling, IndexClassifier
+from .._family.amounts import Amounts
+from .._family.classes import Classes
+from .._family.link import Link
+from .._family.regressor import Regressor
+from .index_classifier import IndexClassifier
 from .index_model import IndexModel
 
 _HISTORY = ("loss", "squared_error", "learning_rate", "min_slope", "max_slope", "theorem_holds")
@@ -32,30 +28,56 @@ def _per_round(name: str, slopes: Any) -> list[float]:
     return values
 
 
-def _loop_settings(model: Any, *rates: str) -> dict[str, Any]:
-    rate = model.learning_rate
-    return {
-        "max_slopes": _per_round("max_slope", model.max_slope),
-        "learning_rate": check_choice("learning_rate", rate, *rates)
-        if isinstance(rate, str)
-        else check_number("learning_rate", rate, 1e-300, 1e300),
-        "max_iter": check_count("max_iter", model.max_iter, 1),
-        "tol": check_number("tol", model.tol, 0),
-    }
+@dataclass(frozen=True)
+class LoopSettings(Settings):
+    """The defaults are SLIsotron's, which fits the labels with no least slope."""
+
+    core_function = "fit_slisotron"
+
+    max_slopes: list[float]
+    learning_rate: str | float
+    max_iter: int
+    tol: float
+    target: str = "labels"
+    min_slopes: list[float] = field(default_factory=lambda: [0.0])  # empty for "auto"
+    stability: list[float] | None = None
+
+    @classmethod
+    def of(cls, model: Any, *named_rates: str) -> Self:
+        rate = model.learning_rate
+        return cls(
+            _per_round("max_slope", model.max_slope),
+            check_choice("learning_rate", rate, *named_rates)
+            if isinstance(rate, str)
+            else check_number("learning_rate", rate, 1e-300, 1e300),
+            check_count("max_iter", model.max_iter, 1),
+            check_number("tol", model.tol, 0),
+        )
 
 
-def _histories(record: Record) -> list[dict[str, Array]]:
-    ends = len(_HISTORY) * np.cumsum(record["n_iter"][:-1], dtype=np.intp)
-    tables = [as_columns(part, _HISTORY) for part in np.split(record["history"], ends)]
-    return [table | {"theorem_holds": table["theorem_holds"] > 0} for table in tables]
+class BregmanTronSettings(LoopSettings):
+    core_function = "fit_bregmantron"
 
 
-def _check_histories(records: Records) -> None:
-    links = records.sizes("knot_counts")
-    records.expect_sizes(n_iter=links, converged=links)
-    records.expect_integers("n_iter", 0, len(records.values("history")))
-    rounds = np.r_[0, np.cumsum(records.values("n_iter"))][records.offsets("n_iter")]
-    expect(len(_HISTORY) * rounds == records.offsets("history"), "the history is incomplete")
+class LoopOutcome(Outcome):
+    """There is one run of the loop, and one history, for each link."""
+
+    def attributes(self, record: Record) -> dict[str, Any]:
+        ends = len(_HISTORY) * np.cumsum(record["n_iter"][:-1], dtype=np.intp)
+        tables = [as_columns(part, _HISTORY) for part in np.split(record["history"], ends)]
+        histories = [table | {"theorem_holds": table["theorem_holds"] > 0} for table in tables]
+        return {
+            "history_": histories[0] if len(histories) == 1 else histories,
+            "converged_": bool(record["converged"].all()),
+            "n_iter_": int(record["n_iter"].max()),
+        }
+
+    def check(self, records: Records) -> None:
+        links = records.sizes("knot_counts")
+        records.expect_sizes(n_iter=links, converged=links)
+        records.expect_integers("n_iter", 0, len(records.values("history")))
+        expected = len(_HISTORY) * records.sums("n_iter")
+        expect(records.sizes("history") == expected, "the history is incomplete")
 
 
 class BregmanTronClassifier(IndexClassifier):
@@ -99,9 +121,6 @@ class BregmanTronClassifier(IndexClassifier):
         As in `LinearClassifier`.
     """
 
-    _core_function = "fit_bregmantron"
-    _scale = "probability"
-
     def __init__(
         self,
         *,
@@ -117,33 +136,26 @@ class BregmanTronClassifier(IndexClassifier):
     ) -> None:
         self._store_parameters(locals())
 
-    def _settings(self, schema: Schema) -> dict[str, Any]:
+    def _family(self, context: Context) -> Classes:
+        return Classes(context["classes"], "one_vs_rest", scale="probability")
+
+    def _settings(self, schema: Schema) -> BregmanTronSettings:
         automatic = is_auto("min_slope", self.min_slope)
         stability = None if self.stability is None else as_floats("stability", self.stability)
         if stability is not None and stability.shape != (2,):
             raise ValueError(f"stability must be a pair (alpha, beta), not {self.stability!r}.")
-        return _loop_settings(self, "auto", "theorem") | {
-            "target": check_choice("target", self.target, "labels", "previous"),
-            "min_slopes": [] if automatic else _per_round("min_slope", self.min_slope),
-            "stability": None if stability is None else stability.tolist(),
-        }
+        return replace(
+            BregmanTronSettings.of(self, "auto", "theorem"),
+            target=check_choice("target", self.target, "labels", "previous"),
+            min_slopes=[] if automatic else _per_round("min_slope", self.min_slope),
+            stability=None if stability is None else stability.tolist(),
+        )
 
-    def _coupling(self, context: Context) -> Coupling:
-        return "one_vs_rest"
-
-    def _unpack(self, context: Context, record: Record) -> None:
-        super()._unpack(context, record)
-        histories = _histories(record)
-        self.history_ = histories[0] if len(histories) == 1 else histories
-        self.converged_ = bool(record["converged"].all())
-        self.n_iter_ = int(record["n_iter"].max())
-
-    def _check_records(self, context: Context, records: Records) -> None:
-        super()._check_records(context, records)
-        _check_histories(records)
+    def _outcome(self, context: Context) -> LoopOutcome:
+        return LoopOutcome(context)
 
 
-class SLIsotronRegressor(RegressorMixin, IndexModel):
+class SLIsotronRegressor(Regressor, IndexModel):
     """A single-index regression, ``y = link_(X @ coef_ + intercept_)``, with a learned link.
 
     This is BregmanTron's loop with the targets in Step 3 and no least slope. The targets are
@@ -167,7 +179,7 @@ class SLIsotronRegressor(RegressorMixin, IndexModel):
         As in `BregmanTronClassifier`. The loss is the squared error of the scaled targets.
     """
 
-    _core_function = "fit_slisotron"
+    link_: Link
 
     def __init__(
         self,
@@ -180,39 +192,11 @@ class SLIsotronRegressor(RegressorMixin, IndexModel):
     ) -> None:
         self._store_parameters(locals())
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model to an array, a sparse matrix or a DataFrame. Weights are counts."""
-        return self._fit_task(self._prepare(X, y, sample_weight))
+    def _family(self, context: Context) -> Amounts:
+        return Amounts("curve")
 
-    def predict(self, X: Any) -> Array:
-        """The link's value at each row's score."""
-        scores = self._scores(self._encode(X))
-        predictions: Array = self.link_(scores[:, 0])
-        return predictions
+    def _settings(self, schema: Schema) -> LoopSettings:
+        return LoopSettings.of(self, "auto")
 
-    def _settings(self, schema: Schema) -> dict[str, Any]:
-        fixed = {"target": "labels", "min_slopes": [0.0], "stability": None}
-        return _loop_settings(self, "auto") | fixed
-
-    def _targets(self, y: Any, rows: int) -> dict[str, Any]:
-        return {"y": as_floats("y", as_target(y, rows)), "context": {}}
-
-    def _unpack(self, context: Context, record: Record) -> None:
-        super()._unpack(context, record)
-        self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
-        (self.link_,) = self._links_of(record, "probability")
-        (self.history_,) = _histories(record)
-        self.converged_, self.n_iter_ = bool(record["converged"][0]), int(record["n_iter"][0])
-
-    def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
-        scores = self._scores_many(records, self._encode_many(context, records, X, owner), owner, 1)
-        curve = records.offsets("knot_counts")[owner]
-        return self._curves_many(records, curve, scores[:, 0], "probability")
-
-    def _check_records(self, context: Context, records: Records) -> None:
-        self._check_coefficients(context, records, 1)
-        expect(records.expect_curves(1, 2) >= 0, "a link falls")
-        _check_histories(records)
-
-    def _describe(self) -> list[str | Table]:
-        return ["The prediction is given by this link:", self._link_table(self.link_, "prediction")]
+    def _outcome(self, context: Context) -> LoopOutcome:
+        return LoopOutcome(context)

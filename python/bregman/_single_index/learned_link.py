@@ -1,13 +1,42 @@
 """Logistic regression with a link that is learned in log-odds."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from .._data.schema import Schema
 from .._engine.checks import check_count, check_number
+from .._engine.outcome import Outcome
 from .._engine.records import Record, Records
-from .._engine.summary import Table
+from .._engine.settings import Settings
+from .._engine.summary import Paragraphs
 from .._engine.task import Context
+from .._family.classes import Classes
+from .._family.family import links_of
 from .index_classifier import IndexClassifier
+
+
+@dataclass(frozen=True)
+class LearnedLinkSettings(Settings):
+    core_function = "fit_learned_link"
+
+    C: float
+    max_iter: int
+
+
+class LearnedLinkOutcome(Outcome):
+    def attributes(self, record: Record) -> dict[str, Any]:
+        return {"gain_": float(record["gain"][0]), "n_iter_": int(record["n_iter"][0])}
+
+    def describe(self, record: Record) -> Paragraphs:
+        if links_of(record, "log_odds")[0].is_sigmoid:
+            return ["The data gave no clear reason to leave logistic regression."]
+        return [
+            "On as many new rows, the summed log loss is estimated to be "
+            f"{record['gain'][0]:.4g} below logistic regression's."
+        ]
+
+    def check(self, records: Records) -> None:
+        records.expect_sizes(gain=1, n_iter=1)
 
 
 class LearnedLinkClassifier(IndexClassifier):
@@ -42,8 +71,6 @@ class LearnedLinkClassifier(IndexClassifier):
         As in `LinearClassifier`.
     """
 
-    _core_function = "fit_learned_link"
-
     def __init__(
         self,
         *,
@@ -54,25 +81,12 @@ class LearnedLinkClassifier(IndexClassifier):
     ) -> None:
         self._store_parameters(locals())
 
-    def _settings(self, schema: Schema) -> dict[str, Any]:
-        return {
-            "C": check_number("C", self.C, 1e-30, 1e30),
-            "max_iter": check_count("max_iter", self.max_iter, 1),
-        }
+    def _family(self, context: Context) -> Classes:
+        return Classes(context["classes"], "softmax")
 
-    def _unpack(self, context: Context, record: Record) -> None:
-        super()._unpack(context, record)
-        self.gain_, self.n_iter_ = float(record["gain"][0]), int(record["n_iter"][0])
+    def _settings(self, schema: Schema) -> LearnedLinkSettings:
+        C = check_number("C", self.C, 1e-30, 1e30)
+        return LearnedLinkSettings(C, check_count("max_iter", self.max_iter, 1))
 
-    def _check_records(self, context: Context, records: Records) -> None:
-        super()._check_records(context, records)
-        records.expect_sizes(gain=1, n_iter=1)
-
-    def _describe(self) -> list[str | Table]:
-        outcome = (
-            "On as many new rows, the summed log loss is estimated to be "
-            f"{self.gain_:.4g} below logistic regression's."
-        )
-        if self.link_.is_sigmoid:
-            outcome = "The data gave no clear reason to leave logistic regression."
-        return [*super()._describe(), outcome]
+    def _outcome(self, context: Context) -> LearnedLinkOutcome:
+        return LearnedLinkOutcome(context)

@@ -3,9 +3,6 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
-
-import numpy as np
 
 from .._engine.checks import Array
 
@@ -19,10 +16,6 @@ class Status(StrEnum):
     INTERRUPTED = "interrupted"
     HEURISTIC = "heuristic"
     STALLED = "stalled"  # the search finished, but rounding kept its bound short of the gap
-
-
-def relative_gap(objective: Any, lower_bound: Any) -> Any:
-    return (objective - lower_bound) / np.maximum(objective, 1e-300)
 
 
 @dataclass(frozen=True)

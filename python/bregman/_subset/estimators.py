@@ -3,12 +3,16 @@
 from typing import Any
 
 from .._data.schema import Schema
-from .._engine.checks import check_count, check_number
+from .._engine.checks import check_count
+from .._engine.task import Context
 from .._family.link import Link
-from .base import SubsetModel
+from .._single_index.index_classifier import IndexClassifier
+from .outcome import SearchOutcome
+from .search import SearchSettings
+from .selector import Selector
 
 
-class BestSubsetClassifier(SubsetModel):
+class BestSubsetClassifier(Selector, IndexClassifier):
     """The linear classifier on at most k variables with the least penalised training loss.
 
     The objective is that of `LinearClassifier`. The result comes with a certificate, whose bound
@@ -84,6 +88,9 @@ class BestSubsetClassifier(SubsetModel):
     ) -> None:
         self._store_parameters(locals())
 
-    def _settings(self, schema: Schema) -> dict[str, Any]:
-        settings = self._search_settings(schema, check_count("k", self.k, 0))
-        return settings | {"C": check_number("C", self.C, 1e-30, 1e30)}
+    def _settings(self, schema: Schema) -> SearchSettings:
+        loss, k = self._loss(self.loss), check_count("k", self.k, 0)
+        return SearchSettings.of(self, schema, loss, k=k, C=self.C, refit=self.refit)
+
+    def _outcome(self, context: Context) -> SearchOutcome:
+        return SearchOutcome(context)

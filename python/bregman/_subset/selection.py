@@ -10,6 +10,7 @@ import numpy as np
 from .._data.factorize import plain
 from .._data.schema import Schema
 from .._engine.checks import Array
+from .._engine.records import expect
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,13 @@ class Selection:
     @property
     def n_groups(self) -> int:
         return int(self.group_of.max()) + 1
+
+    def check(self, variables: int) -> None:
+        """For a selection read from a file."""
+        expect(self.group_of.shape == (variables,), "groups do not match the columns")
+        for groups, end in ((self.group_of, variables), (self.include, self.n_groups)):
+            known = groups.dtype.kind == "i" and np.all((groups >= 0) & (groups < end))
+            expect(known, "a group is unknown")
 
     def mask(self, chosen: Array) -> Array:
         """The variables of the included groups and of these."""

@@ -1,0 +1,27 @@
+"""Checked parameters, as the compiled core reads them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+from .progress import Progress
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The core's function `core_function` reads these fields by name."""
+
+    core_function: ClassVar[str]
+
+    def context(self) -> dict[str, Any]:
+        """What a fitted model must remember of these settings."""
+        return {}
+
+    @contextmanager
+    def alone(self) -> Iterator[tuple[Self, Progress | None]]:
+        """The settings and the progress bar of a fit that is not part of a batch."""
+        yield self, None
+
+    def __or__(self, changes: dict[str, Any]) -> Self:
+        return replace(self, **changes)

@@ -1,0 +1,138 @@
+"""An estimator composed of terms, a family and a solver."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._data.schema import Schema
+from .._engine.checks import Array
+from .._engine.model import Model
+from .._engine.outcome import Outcome
+from .._engine.records import Record, Records, expect
+from .._engine.settings import Settings
+from .._engine.summary import Paragraphs, Summary
+from .._engine.task import Context, Task
+from .family import Family, ScoresOf, Targets
+
+F = TypeVar("F", bound=Family)
+
+
+class ScoreModel(Model, Generic[F]):
+    """Terms turn rows into scores, a family turns scores into predictions, and a solver fits.
+
+    This class only joins the three. `Classifier` or `Regressor` gives the family, `IndexModel`
+    gives linear terms, and each estimator names its solver. The context holds the `schema`.
+    """
+
+    # The family
+
+    def _targets(self, y: Any, sample_weight: Any, rows: int) -> Targets:
+        raise NotImplementedError
+
+    def _family(self, context: Context) -> F:
+        raise NotImplementedError
+
+    # The terms
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Any, Targets]:
+        """The terms, the matrix that they make of X, and the targets."""
+        schema, matrix = Schema.learn(X)
+        return schema, matrix, self._targets(y, sample_weight, matrix.shape[0])
+
+    def _scaled(self, schema: Schema) -> Array:
+        """Which columns of the matrix the core brings to unit variance."""
+        raise NotImplementedError
+
+    def _scores(self, X: Any) -> Array:
+        """A column for each score."""
+        raise NotImplementedError
+
+    def _scores_many(self, context: Context, records: Records, X: Any, owner: Array) -> ScoresOf:
+        raise NotImplementedError
+
+    def _term_attributes(self, context: Context, record: Record) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _check_terms(self, context: Context, records: Records, scores: Array | int) -> None:
+        raise NotImplementedError
+
+    def _describe_terms(self) -> Paragraphs:
+        raise NotImplementedError
+
+    # The solver
+
+    def _settings(self, schema: Schema) -> Settings:
+        raise NotImplementedError
+
+    def _outcome(self, context: Context) -> Outcome:
+        raise NotImplementedError
+
+    # The whole
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
+        schema, matrix, targets = self._read(X, y, sample_weight)
+        settings = self._settings(schema)
+        return Task(
+            matrix,
+            targets.y,
+            targets.sample_weight,
+            settings,
+            {"schema": schema} | targets.context | settings.context(),
+            scaled=self._scaled(schema),
+            allow_missing=schema.variables is not None,
+            class_weight=targets.class_weight,
+            balanced=targets.balanced,
+        )
+
+    def _fit_task(self, task: Task, progress: Any = None) -> Self:
+        with task.settings.alone() as (settings, show):
+            super()._fit_task(replace(task, settings=settings), show)
+            if show:
+                show(1, self._record["objectives"][0], self._record["lower_bound"][0])
+        return self
+
+    def _fit_and_warn(self, task: Task, *faults: str) -> Self:
+        """Fits, with one warning for all that was left unfinished."""
+        self._fit_task(task)
+        if sentences := [*self._outcome(self._context).faults(self._record), *faults]:
+            warnings.warn(" ".join(sentences), ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _unpack(self, context: Context, record: Record) -> None:
+        schema = context["schema"]
+        self.n_features_in_ = schema.count
+        if schema.variables is not None:
+            self.feature_names_in_ = np.array([v.name for v in schema.variables], dtype=object)
+        attributes = self._term_attributes(context, record)
+        attributes |= self._family(context).attributes(record)
+        attributes |= self._outcome(context).attributes(record)
+        for name, value in attributes.items():
+            setattr(self, name, value)
+
+    def _fitted_family(self) -> F:
+        """The description that predictions, summaries and SQL all read."""
+        self._require_fitted()
+        return self._family(self._context).of_model(self)
+
+    def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
+        scores_of = self._scores_many(context, records, X, owner)
+        return self._family(context).predict_many(records, owner, scores_of)
+
+    def _statuses(self, context: Context, records: Records) -> tuple[Array, Array]:
+        return self._outcome(context).statuses(records)
+
+    def _check_records(self, context: Context, records: Records) -> None:
+        expect(isinstance(context["schema"], Schema), "the schema is missing")
+        self._check_terms(context, records, self._family(context).check(records))
+        self._outcome(context).check(records)
+
+    def _summary(self) -> Summary:
+        return Summary.of(
+            type(self).__name__,
+            *self._describe_terms(),
+            *self._fitted_family().describe(),
+            *self._outcome(self._context).describe(self._record),
+        )

@@ -1,0 +1,96 @@
+"""What a search found and proved, as read from its records."""
+
+from typing import Any
+
+import numpy as np
+
+from .._engine.checks import Array, check_choice, check_flag
+from .._engine.outcome import Outcome
+from .._engine.records import Record, Records, as_columns, expect, relative_gap
+from .._engine.summary import Paragraphs, Table
+from .._family.loss import LOSS_NAMES
+from .certificate import Certificate, Status, Subset
+
+_STATUSES = list(Status)
+_TRACE_COLUMNS = ("seconds", "objective", "lower_bound")
+
+
+class SearchOutcome(Outcome):
+    def subsets(self, record: Record) -> list[Subset]:
+        objectives = record["objectives"].tolist()
+        # Format 1 has one count for all of a model's subsets.
+        counts = np.broadcast_to(record["chosen_count"], len(objectives))
+        chosen = np.split(record["chosen"], np.cumsum(counts[:-1], dtype=np.intp))
+        return list(map(Subset, map(self.context["selection"].mask, chosen), objectives))
+
+    def certificate(self, record: Record) -> Certificate:
+        objective, bound = float(record["objectives"][0]), float(record["lower_bound"][0])
+        return Certificate(
+            status=_STATUSES[int(record["status"][0])],
+            objective=objective,
+            lower_bound=bound,
+            gap=float(relative_gap(objective, bound)),
+            loss=self.context["loss"],
+            nodes=int(record["nodes"][0]),
+            seconds=float(as_columns(record["trace"], _TRACE_COLUMNS)["seconds"][-1]),
+        )
+
+    def attributes(self, record: Record) -> dict[str, Any]:
+        subsets = self.subsets(record)
+        return {
+            "subsets_": subsets,
+            "support_": subsets[0].support,
+            "trace_": as_columns(record["trace"], _TRACE_COLUMNS),
+            "certificate_": self.certificate(record),
+        }
+
+    def faults(self, record: Record) -> list[str]:
+        certificate = self.certificate(record)
+        if certificate.status in (Status.OPTIMAL, Status.HEURISTIC):
+            return []
+        return [
+            f"The search ended with status '{certificate.status}' at a gap of "
+            f"{certificate.gap:.2%}. The model is the best found, but is not proved optimal."
+        ]
+
+    def describe(self, record: Record) -> Paragraphs:
+        variables, subsets = self.context["schema"].columns, self.subsets(record)
+
+        def names(subset: Subset) -> str:
+            return ", ".join(variables[j].name for j in np.flatnonzero(subset.support)) or "none"
+
+        parts: Paragraphs = [
+            f"Selected from {len(variables)} variables: {names(subsets[0])}.",
+            self.certificate(record).explain(),
+        ]
+        if self.context["refit"]:
+            parts.append("The coefficients are a logistic refit on the selected variables.")
+        if len(subsets) > 1:
+            parts.append(Table(["subset", "objective"], [(names(s), s.objective) for s in subsets]))
+        return parts
+
+    def statuses(self, records: Records) -> tuple[Array, Array]:
+        names = np.array([str(status) for status in Status], dtype=object)
+        gaps = relative_gap(records.first("objectives"), records.first("lower_bound"))
+        return names[np.nan_to_num(records.first("status")).astype(np.intp)], gaps
+
+    def check(self, records: Records) -> None:
+        check_choice("loss", self.context["loss"], *LOSS_NAMES)
+        check_flag("refit", self.context["refit"])
+        self.context["selection"].check(self.context["schema"].count)
+        records.expect_sizes(status=1, lower_bound=1, nodes=1)
+        records.expect_integers("status", 0, len(Status) - 1)
+        subsets, trace = records.sizes("objectives"), records.sizes("trace")
+        complete = (subsets > 0) & (trace > 0) & (trace % len(_TRACE_COLUMNS) == 0)
+        expect(complete, "the search is missing")
+        self._check_chosen(records)
+        bounds, best = records.values("lower_bound"), records.first("objectives")[records.fitted()]
+        expect((bounds >= 0) & (bounds <= best) & np.isfinite(best), "the bound is invalid")
+
+    def _check_chosen(self, records: Records) -> None:
+        groups = self.context["selection"].n_groups
+        subsets, counts = records.sizes("objectives"), records.sizes("chosen_count")
+        expect((counts == 1) | (counts == subsets), "'chosen_count' has the wrong length")
+        records.expect_integers("chosen_count", 0, groups)
+        records.expect_sizes(chosen=records.sums("chosen_count") * (subsets // counts))
+        records.expect_integers("chosen", 0, groups - 1)

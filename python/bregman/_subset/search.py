@@ -1,0 +1,150 @@
+"""The search for the best subset: its settings."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol, Self
+
+from joblib import effective_n_jobs
+
+from .._data.schema import Schema
+from .._engine.checks import (
+    LARGEST_COUNT,
+    Array,
+    check_choice,
+    check_count,
+    check_flag,
+    check_jobs,
+    check_number,
+)
+from .._engine.progress import Progress, search_progress
+from .._engine.task import Context
+from .._family.loss import SURROGATES, Loss
+from .._linear.ridge import DEFAULT_TOL, RidgeSettings
+from .selection import Selection
+
+_METHODS = ("auto", "branch_and_bound", "cutting_plane", "heuristic")
+_SMALLEST_GAP = 1e-9  # bounds carry a rounding margin, so they can come no closer
+_FIT_SHARE_OF_GAP = 0.1  # each subset's own fit may use up this much of the search's gap
+
+
+class SearchParameters(Protocol):
+    """The parameters of every estimator that searches, as the user gave them."""
+
+    method: Any
+    solver: Any
+    gap: Any
+    time_limit: Any
+    max_nodes: Any
+    include: Any
+    exclude: Any
+    groups: Any
+    n_best: Any
+    n_jobs: Any
+    verbose: Any
+
+
+@dataclass(frozen=True)
+class SearchSettings(RidgeSettings):
+    """Those of each subset's fit, then the rules of a subset, then the search's own."""
+
+    core_function = "fit_subset"
+
+    k: int
+    selection: Selection
+    variable_of: Array  # for each encoded column
+    group_of: Array  # for each encoded column
+    n_groups: int
+    include: Array
+    exclude: Array
+    exclusive: list[Array]
+    extra_parameters: Array | None  # for each variable, those spent before the fit
+
+    refit: bool
+    gap: float
+    n_best: int
+    max_nodes: int
+    time_limit: float
+    prove: bool
+    cutting_planes: Callable[..., bool] | None
+    n_jobs: int | None
+    verbose: bool
+    # A batch keeps these two, and `alone` changes them.
+    threads: int = 1
+    trace: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        given: SearchParameters,
+        schema: Schema,
+        loss: Loss,
+        *,
+        k: int,
+        C: Any,
+        signs: Array | None = None,
+        refit: Any = False,
+        extra_parameters: Array | None = None,
+    ) -> Self:
+        method = check_choice("method", given.method, *_METHODS)
+        selection = Selection.resolve(schema, given.groups, given.include, given.exclude, k)
+        gap = max(check_number("gap", given.gap, 0, 0.999), _SMALLEST_GAP)
+        tol = min(DEFAULT_TOL, _FIT_SHARE_OF_GAP * gap)
+        nodes = LARGEST_COUNT if given.max_nodes is None else given.max_nodes
+        seconds = math.inf if given.time_limit is None else given.time_limit
+        return cls(
+            **vars(RidgeSettings.checked(loss, C, signs, given.solver, tol)),
+            k=k,
+            selection=selection,
+            variable_of=schema.owners,
+            group_of=selection.group_of[schema.owners],
+            n_groups=selection.n_groups,
+            include=selection.include,
+            exclude=selection.exclude,
+            exclusive=[],
+            extra_parameters=extra_parameters,
+            refit=check_flag("refit", refit) and loss.name in SURROGATES,
+            gap=gap,
+            n_best=check_count("n_best", given.n_best, 1),
+            max_nodes=check_count("max_nodes", nodes, 0),
+            time_limit=check_number("time_limit", seconds, 0),
+            prove=method != "heuristic",
+            cutting_planes=_cutting_planes(nodes) if method == "cutting_plane" else None,
+            n_jobs=check_jobs(given.n_jobs),
+            verbose=bool(given.verbose),
+        )
+
+    def context(self) -> Context:
+        final = Loss("logistic") if self.refit else Loss(self.loss, self.link)
+        searched = {"loss": self.loss, "refit": self.refit, "selection": self.selection}
+        return final.context() | searched
+
+    def local_threads(self) -> int:
+        return int(effective_n_jobs(self.n_jobs))
+
+    @contextmanager
+    def alone(self) -> Iterator[tuple[Self, Progress | None]]:
+        with search_progress(self.verbose) as show:
+            yield replace(self, threads=self.local_threads(), trace=True), show
+
+
+@dataclass(frozen=True, kw_only=True)
+class PathSettings(SearchSettings):
+    """The heuristic's one best subset, at every C and every k."""
+
+    core_function = "fit_subset_path"
+
+    ks: list[int]
+    Cs: list[float]
+
+    @classmethod
+    def along(cls, search: SearchSettings, ks: list[int], Cs: list[float]) -> Self:
+        return cls(**vars(replace(search, n_best=1)), ks=ks, Cs=Cs)
+
+
+def _cutting_planes(max_rounds: int) -> Callable[..., bool]:
+    from .cutting_planes import prove  # imported late, since it loads HiGHS
+
+    return partial(prove, max_rounds=max_rounds)
