@@ -1,10 +1,10 @@
 """Benchmarks and experiments. They need the `test` extra, and use whichever peers are installed.
 
-python -m bench             every feature beside its peers
-python -m bench.scaling     what ten times the size costs
-python -m bench.links       ways of learning a link, by held-out quality
-python -m bench.transfer    a learned loss on another task
-python -m bench.selection   subsets under each loss, against the lasso
+python -m bench                         every feature beside its peers
+python -m bench.scaling                 what ten times the size costs
+python -m bench.experiments.links       ways of learning a link, by held-out quality
+python -m bench.experiments.transfer    a learned loss on another task
+python -m bench.experiments.selection   subsets under each loss, against the lasso
 """
 
 import os

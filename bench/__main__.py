@@ -4,11 +4,11 @@ import json
 import sys
 from dataclasses import asdict
 
-from . import machine, options, plots, report
 from .cases import all_cases
-from .measure import measure
-from .ranking import compare, worst_first
-from .tables import load_tables
+from .harness import machine, options, plots, report
+from .harness.measure import measure
+from .harness.ranking import compare, worst_first
+from .harness.tables import load_tables
 
 
 def main() -> None:

@@ -17,18 +17,27 @@ from bregman import (
     SLIsotronRegressor,
 )
 
-from . import machine, options
-from .case import Case, Contender, our_fit
 from .cases import batch, isotonic
 from .cases.single_index import ROUNDS
-from .data import Data, binary, classification, regression, scatter, scores, sequence, sparse_binary
-from .markdown import duration, figure, megabytes, table
-from .measure import measure
-from .metrics import NO_METRIC, subset_objective
-from .options import Size
-from .report import status
-from .tables import bundled
-from .worker import Measurement
+from .harness import machine, options
+from .harness.case import Case, Contender, our_fit
+from .harness.data import (
+    Data,
+    binary,
+    classification,
+    regression,
+    scatter,
+    scores,
+    sequence,
+    sparse_binary,
+)
+from .harness.markdown import duration, figure, megabytes, table
+from .harness.measure import measure
+from .harness.metrics import NO_METRIC, subset_objective
+from .harness.options import Size
+from .harness.report import status
+from .harness.tables import bundled
+from .harness.worker import Measurement
 
 _COMPLEXITIES: dict[str, Callable[[int], float]] = {
     "n": lambda n: n,

@@ -111,11 +111,11 @@ def test_report_is_ranked_and_lists_absent_peers(comparison):
 MISBEHAVING = """
 import json, os, signal, warnings
 from dataclasses import asdict
-from bench.case import Case, Contender
-from bench.measure import measure
-from bench.metrics import EXACT, Metric
-from bench.options import Size
-from bench.ranking import compare
+from bench.harness.case import Case, Contender
+from bench.harness.measure import measure
+from bench.harness.metrics import EXACT, Metric
+from bench.harness.options import Size
+from bench.harness.ranking import compare
 from sklearn.exceptions import ConvergenceWarning
 
 calls = {
@@ -169,7 +169,7 @@ def test_scaling(tmp_path):
 
 
 def test_links(csv_folder):
-    (rows,) = tables_in(run("bench.links", "--csv", csv_folder))
+    (rows,) = tables_in(run("bench.experiments.links", "--csv", csv_folder))
     loss = {row["model"]: float(row["log loss"]) for row in rows if "synthetic" in row["data"]}
     assert len(loss) == 6
     assert min(loss, key=loss.get) == "the true probabilities"
@@ -180,7 +180,7 @@ def test_links(csv_folder):
 
 
 def test_transfer(csv_folder):
-    (rows,) = tables_in(run("bench.transfer", "--csv", csv_folder))
+    (rows,) = tables_in(run("bench.experiments.transfer", "--csv", csv_folder))
     assert rows[0]["its link"] == "learned"
     assert rows[0]["transferred learned link"] != rows[0]["logistic loss"]
     assert "loans" in {row["target"] for row in rows}
@@ -189,7 +189,7 @@ def test_transfer(csv_folder):
 
 
 def test_selection(csv_folder):
-    losses, accuracies, effort = tables_in(run("bench.selection", "--csv", csv_folder))
+    losses, accuracies, effort = tables_in(run("bench.experiments.selection", "--csv", csv_folder))
     assert [row["data"] for row in losses] == ["wine", "loans", "synthetic"]
     for method in ("logistic", "one_vs_each", "quadratic", "learned link", "L1", "L1, refitted"):
         assert 0 < float(losses[1][method]) < np.log(2)

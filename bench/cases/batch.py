@@ -7,11 +7,11 @@ from typing import Any
 import bregman
 from bregman import fit_batch
 
-from ..case import Case, Contender, ours, peer
-from ..data import Array, Data, binary, scatter, scores
-from ..loops import per_key
-from ..metrics import LOG_LOSS, SQUARED_ERROR, linear_objective, predict, subset_objective
-from ..options import Size
+from ..harness.case import Case, Contender, ours, peer
+from ..harness.data import Array, Data, binary, scatter, scores
+from ..harness.loops import per_key
+from ..harness.metrics import LOG_LOSS, SQUARED_ERROR, linear_objective, predict, subset_objective
+from ..harness.options import Size
 from . import calibration, isotonic
 from .linear import sklearn_peers
 from .single_index import ROUNDS

@@ -10,11 +10,11 @@ from sklearn.naive_bayes import GaussianNB
 
 from bregman import CalibratedClassifier, Calibrator
 
-from ..case import Call, Case, Contender, our_fit, ours, peer
-from ..data import Data, multiclass, scores
-from ..loops import per_key
-from ..metrics import LOG_LOSS, predict, predict_proba
-from ..options import Size
+from ..harness.case import Call, Case, Contender, our_fit, ours, peer
+from ..harness.data import Data, multiclass, scores
+from ..harness.loops import per_key
+from ..harness.metrics import LOG_LOSS, predict, predict_proba
+from ..harness.options import Size
 
 PEERS = [peer("sklearn", "isotonic", "isotonic"), peer("sklearn", "platt", "Platt")]
 VENN_ABERS = peer("venn_abers", "calibrator")

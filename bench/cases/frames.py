@@ -6,10 +6,10 @@ from functools import partial
 
 from bregman import LearnedLinkClassifier, LinearClassifier
 
-from ..case import Call, Case, Contender, our_fit, peer
-from ..data import Data, mixed_frame
-from ..metrics import LOG_LOSS, predict_proba
-from ..options import Size
+from ..harness.case import Call, Case, Contender, our_fit, peer
+from ..harness.data import Data, mixed_frame
+from ..harness.metrics import LOG_LOSS, predict_proba
+from ..harness.options import Size
 
 PIPELINES = [
     peer("sklearn", "table_logistic", f"pipeline {solver}", solver=solver)

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from ..case import Case, Contender
-from ..data import Data
-from ..metrics import NO_METRIC
-from ..options import Size
+from ..harness.case import Case, Contender
+from ..harness.data import Data
+from ..harness.metrics import NO_METRIC
+from ..harness.options import Size
 
 _NAMES = [
     ("function", "isotonic_regression", "SciPy", "scipy.optimize", "isotonic_regression"),

@@ -7,10 +7,10 @@ import numpy as np
 
 from bregman import IsotonicRegression, isotonic_regression
 
-from ..case import Case, our_fit, ours, peer
-from ..data import scatter, sequence
-from ..metrics import SQUARED_ERROR, bounded_squared_error, predict
-from ..options import Size
+from ..harness.case import Case, our_fit, ours, peer
+from ..harness.data import scatter, sequence
+from ..harness.metrics import SQUARED_ERROR, bounded_squared_error, predict
+from ..harness.options import Size
 
 SLOPES = {"min_slope": 0.1, "max_slope": 2.0}
 FUNCTION = ours(lambda data: isotonic_regression(data.y, sample_weight=data.weights))

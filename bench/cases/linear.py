@@ -6,10 +6,10 @@ from typing import Any
 
 from bregman import LinearClassifier
 
-from ..case import Case, Contender, our_fit, peer
-from ..data import Data, classification, multiclass, sparse_binary
-from ..metrics import ERROR_RATE, linear_objective, predict
-from ..options import Size
+from ..harness.case import Case, Contender, our_fit, peer
+from ..harness.data import Data, classification, multiclass, sparse_binary
+from ..harness.metrics import ERROR_RATE, linear_objective, predict
+from ..harness.options import Size
 
 _LARGEST_HESSIAN = 1000  # beyond this many weights, a peer's Newton solver is never its fastest
 

@@ -9,8 +9,8 @@ import numpy as np
 
 import bregman
 
-from ..case import Case, Contender, our_fit, peer
-from ..data import (
+from ..harness.case import Case, Contender, our_fit, peer
+from ..harness.data import (
     Data,
     binary,
     classification,
@@ -20,9 +20,16 @@ from ..data import (
     scores,
     sparse_binary,
 )
-from ..loops import per_key
-from ..metrics import LOG_LOSS, NO_METRIC, SQUARED_ERROR, STATISTICAL, predict, predict_proba
-from ..options import Size
+from ..harness.loops import per_key
+from ..harness.metrics import (
+    LOG_LOSS,
+    NO_METRIC,
+    SQUARED_ERROR,
+    STATISTICAL,
+    predict,
+    predict_proba,
+)
+from ..harness.options import Size
 from . import calibration, frames, isotonic
 from .batch import our_batch, predict_proba_by_key
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ..case import Case
-from ..options import Size
-from ..tables import Table
+from ..harness.case import Case
+from ..harness.options import Size
+from ..harness.tables import Table
 from . import frames, linear, single_index, subsets
 
 

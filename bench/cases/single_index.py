@@ -5,10 +5,10 @@ from functools import partial
 
 from bregman import BregmanTronClassifier, LearnedLinkClassifier, SLIsotronRegressor
 
-from ..case import Case, our_fit, peer
-from ..data import Data, binary, multiclass, regression, sparse_binary
-from ..metrics import LOG_LOSS, SQUARED_ERROR, predict, predict_proba
-from ..options import Size
+from ..harness.case import Case, our_fit, peer
+from ..harness.data import Data, binary, multiclass, regression, sparse_binary
+from ..harness.metrics import LOG_LOSS, SQUARED_ERROR, predict, predict_proba
+from ..harness.options import Size
 from .linear import sklearn_peers
 
 ROUNDS = 50

@@ -12,11 +12,11 @@ import joblib
 
 import bregman
 
-from ..case import Call, Case, Contender, our_fit, peer
-from ..data import Data, binary, mixed_frame, sparse_binary
-from ..loops import per_key
-from ..metrics import LOG_LOSS, predict_proba
-from ..options import Size
+from ..harness.case import Call, Case, Contender, our_fit, peer
+from ..harness.data import Data, binary, mixed_frame, sparse_binary
+from ..harness.loops import per_key
+from ..harness.metrics import LOG_LOSS, predict_proba
+from ..harness.options import Size
 from .batch import our_batch, predict_proba_by_key, small_tables
 from .frames import PIPELINES
 

@@ -6,11 +6,11 @@ from functools import partial
 
 from bregman import BestSubsetClassifier, BestSubsetClassifierCV
 
-from ..case import Call, Case, Contender, our_fit, peer
-from ..data import Data, classification, multiclass, sparse_binary
-from ..metrics import LOG_LOSS, predict_proba, subset_objective
-from ..options import Size
-from ..tables import bundled
+from ..harness.case import Call, Case, Contender, our_fit, peer
+from ..harness.data import Data, classification, multiclass, sparse_binary
+from ..harness.metrics import LOG_LOSS, predict_proba, subset_objective
+from ..harness.options import Size
+from ..harness.tables import bundled
 
 
 def proof(

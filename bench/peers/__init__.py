@@ -17,10 +17,16 @@ NAMES = {
     "el0ps": "el0ps",
     "scip": "SCIP lazy cuts",
     "venn_abers": "Venn-Abers",
+    "okridge": "OKRidge",
+    "optbinning": "optbinning",
+    "interpret": "InterpretML's EBM",
+    "probmetrics": "probmetrics",
+    "statsmodels": "statsmodels",
 }
 PACKAGES = (
     *("scipy", "scikit-learn", "joblib", "clarabel", "glum", "abess"),
-    *("skscope", "el0ps", "pyscipopt", "venn-abers"),
+    *("skscope", "el0ps", "pyscipopt", "venn-abers", "okridge"),
+    *("optbinning", "interpret-core", "probmetrics", "statsmodels"),
 )
 
 

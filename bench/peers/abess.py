@@ -4,7 +4,7 @@ from typing import Any
 
 import abess
 
-from ..data import Data
+from ..harness.data import Data
 
 
 def subset(data: Data, k: int, C: float) -> Any:

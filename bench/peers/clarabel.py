@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from ..data import Array, Data
+from ..harness.data import Array, Data
 
 
 def isotonic(data: Data, min_slope: float, max_slope: float) -> Array:

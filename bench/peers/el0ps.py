@@ -13,7 +13,7 @@ from el0ps.penalty import L2norm
 from el0ps.solver import BnbSolver, Status
 from sklearn.exceptions import ConvergenceWarning
 
-from ..data import Data, classification
+from ..harness.data import Data, classification
 
 
 def subset(data: Data, price: float, C: float, limit: float) -> SimpleNamespace:

@@ -2,7 +2,7 @@
 
 from glum import GeneralizedLinearRegressor
 
-from ..data import Data
+from ..harness.data import Data
 
 
 def logistic(data: Data, C: float = 1.0, solver: str = "auto") -> GeneralizedLinearRegressor:

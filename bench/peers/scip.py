@@ -9,8 +9,8 @@ import numpy as np
 from pyscipopt import SCIP_PARAMSETTING, SCIP_RESULT, Conshdlr, Model, quicksum
 from sklearn.exceptions import ConvergenceWarning
 
-from ..data import Array, Data
-from ..logistic import refit
+from ..harness.data import Array, Data
+from ..harness.logistic import refit
 
 Point = tuple[float, ...]  # how much of each column is selected
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from ..data import Array, Data
+from ..harness.data import Array, Data
 
 
 @dataclass

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 from skscope import ScopeSolver
 
-from ..data import Array, Data
-from ..logistic import loss_and_residuals, width
+from ..harness.data import Array, Data
+from ..harness.logistic import loss_and_residuals, width
 
 
 def subset(data: Data, k: int, C: float) -> SimpleNamespace:

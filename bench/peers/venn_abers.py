@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from venn_abers import VennAbers
 
-from ..data import Array, Data
+from ..harness.data import Array, Data
 
 
 @dataclass

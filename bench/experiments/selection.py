@@ -10,11 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from bregman import BestSubsetClassifier, LearnedLinkClassifier, LinearClassifier, Status
 
-from .data import Array, Data, multiclass
+from ..harness.data import Array, Data, multiclass
+from ..harness.markdown import table
+from ..harness.metrics import log_loss
 from .experiment import best_in_bold, mean_over_seeds, start
 from .lasso import lasso, support
-from .markdown import table
-from .metrics import log_loss
 
 LOSSES = ("logistic", "one_vs_each", "quadratic")
 METHODS = (*LOSSES, "learned link", "L1", "L1, refitted")

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from .data import Array, Data
+from ..harness.data import Array, Data
 
 # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
 _L1 = (

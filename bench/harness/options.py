@@ -52,7 +52,9 @@ def add_only_and_out(to: argparse.ArgumentParser) -> None:
     to.add_argument(
         "--only", type=_pattern, default="", metavar="PATTERN", help="a regular expression on names"
     )
-    to.add_argument("--out", type=Path, default=Path(__file__).parent / "results", metavar="DIR")
+    to.add_argument(
+        "--out", type=Path, default=Path(__file__).parents[1] / "results", metavar="DIR"
+    )
 
 
 def matching(items: Iterable[T], pattern: re.Pattern[str]) -> list[T]:

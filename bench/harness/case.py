@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from . import peers
+from .. import peers
 from .data import Data
 from .metrics import Metric
 

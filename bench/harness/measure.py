@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, closing
 
-from . import peers
+from .. import peers
 from .case import Case
 from .options import Size
 from .worker import Measurement, Worker

@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_info
 
 import bregman
 
+from ..peers import PACKAGES
 from .options import Size
-from .peers import PACKAGES
 
 
 def describe(size: Size) -> dict[str, Any]:

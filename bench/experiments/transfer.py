@@ -7,11 +7,11 @@ from scipy.special import expit
 
 from bregman import BregmanTronClassifier, LearnedLinkClassifier, LinearClassifier
 
-from .data import Data, single_index, two_steps
+from ..harness.data import Data, single_index, two_steps
+from ..harness.markdown import table
+from ..harness.metrics import log_loss
+from ..harness.tables import Table
 from .experiment import best_in_bold, mean_over_seeds, start
-from .markdown import table
-from .metrics import log_loss
-from .tables import Table
 
 Target = tuple[str, Callable[[int], Data]]
 

@@ -14,11 +14,11 @@ from bregman import (
     SLIsotronRegressor,
 )
 
-from .data import Array, Data, single_index
+from ..harness.data import Array, Data, single_index
+from ..harness.markdown import duration, table
+from ..harness.metrics import log_loss, squared_error
+from ..harness.tables import FASHION_MNIST, fashion_mnist
 from .experiment import best_in_bold, mean_over_seeds, start
-from .markdown import duration, table
-from .metrics import log_loss, squared_error
-from .tables import FASHION_MNIST, fashion_mnist
 
 MODELS = {
     "logistic regression": LinearClassifier(),

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from . import options
-from .data import Array
-from .options import Size
-from .tables import Table, load_tables
+from ..harness import options
+from ..harness.data import Array
+from ..harness.options import Size
+from ..harness.tables import Table, load_tables
 
 
 def start(description: str | None) -> tuple[Size, list[Table]]:

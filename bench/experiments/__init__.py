@@ -1,0 +1,1 @@
+"""Studies of held-out quality, each a command of its own."""

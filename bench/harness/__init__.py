@@ -1,0 +1,1 @@
+"""Problems, metrics, the timing of contenders, and reports."""
