@@ -87,7 +87,7 @@ def test_unusual_fits_come_back_and_can_be_refitted(model, constant, path):
         np.array([False, True]),
         np.array([-1.0, 1.0], dtype=np.float32),
         np.array([1, 2**63 + 1], dtype=np.uint64),
-        np.array(["", 'ü"\n']),
+        np.array(["'", 'ü"\n']),
         np.array(["no", "yes"], dtype=object),
         np.array(["no", "yes"], dtype=np.dtypes.StringDType()),
         np.array([b"no", b"yes"]),
@@ -220,12 +220,12 @@ def test_a_truncated_file_is_refused(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2', "version 2.*newer release"),
-        ('"version":1', '"version":"1"', "not a format version"),
+        ('"version":2', '"version":3', "version 3.*newer release"),
+        ('"version":2', '"version":"2"', "not a format version"),
         ('"format":"bregman"', '"format":"other"', "not a model saved by bregman"),
         ('"coef":[', '"coef":[1.0,', "edited"),
         ('"rent"', '"lease"', "edited"),
-        ('"C":1.0', '"C":NaN', "damaged"),
+        ('"standardize":true', '"standardize":NaN', "damaged"),
         ('"sha256"', '"sha"', "damaged"),
     ],
 )

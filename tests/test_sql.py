@@ -102,7 +102,7 @@ def test_sql_agrees_on_calibration_by_segment(run):
 
 @pytest.mark.parametrize("name", ["linear", "bregmantron"])
 def test_names_and_categories_stay_text(name, run):
-    cells = ["O'Brien", '"x"', "'); DROP TABLE t; --", "東京", "a\\", "A", "a", "a ", "%s {}", "?"]
+    cells = ["O'Brien", '"x"', "'); DROP TABLE t; --", "東京", "a\\", "a", "a ", "%s {}", "?"]
     rng = np.random.default_rng(0)
     codes, x = rng.integers(len(cells), size=300), rng.normal(size=(300, 4))
     X = pd.DataFrame(x, columns=["select", "v1_0", "größe (m²)", "V_1"])
@@ -161,7 +161,7 @@ def test_what_cannot_be_written_is_refused():
     three = fitted("linear-array-3")[0]
     for model, options, message in [
         (three, {}, r"label must be one of the classes \[0, 1, 2\]"),
-        (three, {"label": "0"}, "label must be"),
+        (three, {"label": "3"}, "label must be"),
         (three, {"label": 0, "columns": ["a"]}, "needs 4 names"),
         (three, {"label": 0, "columns": list("abc\0")}, "NUL"),
         (fitted("isotonic")[0], {"label": 1}, "no classes"),

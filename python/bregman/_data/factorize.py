@@ -7,52 +7,69 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._engine.checks import Array
+from .matching import EXACT_INTEGERS, in_microseconds, in_order, plain, unify
+
+
+def as_series(values: Any) -> nw.Series[Any] | None:
+    """A column of a table's library, which includes pandas' indexes and arrays, and Arrow's."""
+    if isinstance(values, np.ndarray | list | tuple):
+        return None
+    pandas, arrow = nw.dependencies.get_pandas(), nw.dependencies.get_pyarrow()
+    if pandas and isinstance(values, pandas.Index | pandas.api.extensions.ExtensionArray):
+        values = pandas.Series(values.to_flat_index() if hasattr(values, "levels") else values)
+    elif arrow and isinstance(values, arrow.Array):
+        values = arrow.chunked_array([values])
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def is_categorical(values: Any) -> bool:
+    series = as_series(values)
+    return series is not None and series.dtype in (nw.Categorical, nw.Enum)
 
 
 def as_column(values: Any) -> Array:
     """Any one-dimensional container as a NumPy array, with None for what it calls missing."""
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data.astype(object))
     if isinstance(values, np.ndarray):
         return values
-    series = nw.from_native(values, series_only=True, pass_through=True)
-    if not isinstance(series, nw.Series):
-        array = np.asarray(values)
-        # NumPy would turn a list of text and numbers, or of text and NaN, into text alone.
-        mixed = array.dtype.kind == "U" and array.ndim == 1 and set(map(type, values)) != {str}
-        return np.array(values, dtype=object) if mixed else array
+    series = as_series(values)
+    if series is None:
+        return _from_sequence(values)
     zoned = getattr(series.dtype, "time_zone", None)
-    if not zoned and not series.null_count():
+    wide = series.dtype in (nw.Int128, nw.UInt128)
+    if not zoned and not wide and not series.null_count():
         return series.to_numpy()
     # Filling an object array keeps integers exact, which a conversion to floats would not.
     column = np.full(len(series), None, dtype=object)
-    column[~series.is_null().to_numpy()] = series.drop_nulls().to_list()
+    present = series.drop_nulls().to_list()
+    column[~series.is_null().to_numpy()] = np.fromiter(present, object, len(present))
     return column
 
 
-def _in_microseconds(times: Any) -> Any:
-    """Python's own times go no finer, and NumPy would turn nanoseconds into integers."""
-    nanoseconds = times.dtype.kind in "Mm" and "[ns]" in times.dtype.name
-    return times.astype(times.dtype.name.replace("[ns]", "[us]")) if nanoseconds else times
-
-
-def plain(value: Any) -> Any:
-    """A NumPy scalar as the Python value that it equals, and any missing value as None."""
-    if isinstance(value, np.generic):
-        value = _in_microseconds(value).item()
-    if isinstance(value, tuple):
-        return tuple(map(plain, value))
-    # NaN and NaT differ from themselves, and pandas' NA will not say.
-    return value if value is not None and (value == value) is True else None
+def _from_sequence(values: Any) -> Array:
+    """NumPy would turn numbers among text into text, and round long integers among floats."""
+    array = np.asarray(values)
+    mixed = array.dtype.kind == "U" and array.ndim > 0
+    rounded = array.dtype.kind == "f" and bool((np.abs(array) >= EXACT_INTEGERS).any())
+    if not mixed and not rounded:
+        return array
+    objects = np.array(values, dtype=object)
+    return array if set(map(type, objects.flat)) in ({str}, {float}) else objects
 
 
 def factorize(values: Any) -> tuple[Array, list[Any]]:
     """Each row's code, and the distinct values: sorted if they can be, then None for missing."""
-    series = nw.from_native(values, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and series.dtype in (nw.String, nw.Categorical, nw.Enum):
+    series = as_series(values)
+    if series is not None and series.dtype in (nw.String, nw.Categorical, nw.Enum):
         return _factorize_series(series)
+    if series is not None and getattr(series.dtype, "time_zone", None):
+        return _factorize_instants(series)
     column = as_column(values)
     if column.dtype.kind in "OT":
         return _factorize_objects(column.tolist())
-    codes, distinct = factorize_typed(_in_microseconds(column))
+    codes, distinct = factorize_typed(in_microseconds(column))
     quick = distinct.dtype.kind in "iubUS"
     return codes, distinct.tolist() if quick else [plain(value) for value in distinct]
 
@@ -87,7 +104,7 @@ def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
             return _factorize_objects(native.tolist())
         values = found.tolist()
     elif series.implementation.is_pyarrow():
-        encoded = native.dictionary_encode().combine_chunks()
+        encoded = _dictionary_encoded(native)
         codes = encoded.indices.cast("int64").fill_null(-1).to_numpy()
         values = encoded.dictionary.to_pylist()
     else:
@@ -100,17 +117,69 @@ def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
     return order[codes], distinct
 
 
+def _dictionary_encoded(column: Any) -> Any:
+    """Arrow has few kernels for the string views that polars exports."""
+    arrow = nw.dependencies.get_pyarrow()
+    if not arrow.types.is_dictionary(column.type):
+        return column.dictionary_encode().combine_chunks()
+    views = arrow.types.is_string_view(column.type.value_type)
+    kind = arrow.large_string() if views else column.type.value_type
+    return column.cast(arrow.dictionary(arrow.int32(), kind)).combine_chunks()
+
+
+def _factorize_instants(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
+    """Times with a zone are told apart as instants, since a clock's reading can repeat."""
+    instants = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+    _, firsts, codes = np.unique(in_microseconds(instants), return_index=True, return_inverse=True)
+    return codes, list(map(plain, series[firsts].to_list()))
+
+
 def _factorize_objects(values: list[Any]) -> tuple[Array, list[Hashable]]:
     try:
-        seen = {value: plain(value) for value in dict.fromkeys(values)}
+        seen = dict.fromkeys(values)
     except TypeError as error:
         raise ValueError(f"Labels, keys and categories must be single values: {error}") from error
-    distinct = [value for value in dict.fromkeys(seen.values()) if value is not None]
-    try:
-        distinct = sorted(distinct)
-    except TypeError:
-        distinct = sorted(distinct, key=repr)
-    distinct += [None] * (None in seen.values())
-    position = {value: code for code, value in enumerate(distinct)}
-    code_of = {value: position[cleaned] for value, cleaned in seen.items()}
+    if any(getattr(value, "tzinfo", None) for value in seen):
+        values = list(map(plain, values))
+        seen = dict.fromkeys(values)
+    codes, distinct = recode(list(map(plain, seen)))
+    code_of = dict(zip(seen, codes.tolist(), strict=True))
     return np.fromiter(map(code_of.__getitem__, values), np.int64, len(values)), distinct
+
+
+def recode(values: list[Any]) -> tuple[Array, list[Any]]:
+    """`factorize` for a list of plain values."""
+    distinct = in_order(values)
+    position = {value: code for code, value in enumerate(distinct)}
+    return np.fromiter(map(position.__getitem__, values), np.int64, len(values)), distinct
+
+
+def factorize_training(subject: str, values: Any) -> tuple[Array, list[Any]]:
+    """`factorize` for labels and keys, with each one's variants merged into its commonest.
+
+    They are handed back to the user, so they keep their spaces and still equal the user's data.
+    """
+    codes, distinct = factorize(values)
+    if not any(isinstance(value, str) for value in distinct):
+        return codes, distinct
+    levels = unify(subject, distinct, is_categorical(values))
+    if levels == distinct:
+        return codes, distinct
+    altered = [level != value for level, value in zip(levels, distinct, strict=True)]
+    commonest: dict[Any, Any] = {None: None}
+    for code in np.lexsort((altered, -np.bincount(codes))):
+        commonest.setdefault(levels[code], distinct[code])
+    merged, distinct = recode([commonest[level] for level in levels])
+    return merged[codes], distinct
+
+
+__all__ = [
+    "as_column",
+    "as_series",
+    "factorize",
+    "factorize_training",
+    "factorize_typed",
+    "is_categorical",
+    "plain",
+    "recode",
+]

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils.validation import column_or_1d
 
 from .._engine.checks import Array, check_number, check_rows
-from .factorize import as_column, factorize, factorize_typed
+from .factorize import as_column, factorize_training, factorize_typed, is_categorical
+from .matching import LevelIndex, plain
 
 
 def as_target(y: Any, rows: int) -> Array:
@@ -23,11 +24,11 @@ def as_target(y: Any, rows: int) -> Array:
 def encode_labels(y: Any, rows: int) -> tuple[Array, Array]:
     """Each row's class code, which is -1 for a missing label, and the sorted classes."""
     column = as_target(y, rows)
-    if column.dtype.kind in "iubUS":
+    if column.dtype.kind in "iubS":
         return factorize_typed(column)
     if column.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must hold class labels.")
-    codes, distinct = factorize(column)
+    codes, distinct = factorize_training("y", y if is_categorical(y) else column)
     if None in distinct:
         distinct.pop()
         codes[codes == len(distinct)] = -1
@@ -50,15 +51,27 @@ def class_weights(class_weight: Any, classes: Array) -> tuple[Array, bool]:
     if not isinstance(class_weight, Mapping):
         raise ValueError(f"class_weight must be None, 'balanced' or a dict, not {class_weight!r}.")
     labels = classes.tolist()
-    unknown = [label for label in class_weight if label not in labels]
+    positions = LevelIndex(labels).positions(map(plain, class_weight)).tolist()
+    named = dict(zip(positions, class_weight, strict=True))
+    unknown = [label for label, code in zip(class_weight, positions, strict=True) if code < 0]
     # A fold may lack a class, but an unknown label beside an unweighted class is a misspelling.
-    if unknown and any(label not in class_weight for label in labels):
+    if unknown and any(code not in named for code in range(len(labels))):
         raise ValueError(f"class_weight names {unknown}, which are not among the classes {labels}.")
-    for code, label in enumerate(labels):
-        factors[code] = check_number(
-            f"class_weight[{label!r}]", class_weight.get(label, 1), 0, 1e50
-        )
+    for code, label in named.items():
+        if code >= 0:
+            factors[code] = check_number(f"class_weight[{label!r}]", class_weight[label], 0, 1e50)
     return factors, False
+
+
+def class_position(classes: Array, label: Any) -> int:
+    """The class that `label` names, which for None is the second of two."""
+    labels = classes.tolist()
+    position = LevelIndex(labels).position(plain(label))
+    if label is None and len(labels) == 2:
+        return 1
+    if position < 0:
+        raise ValueError(f"label must be one of the classes {labels}, not {label!r}.")
+    return position
 
 
 def aligned(probabilities: Array, own_classes: Array, classes: Array) -> Array:

@@ -1,9 +1,12 @@
 """The one path from an array, a sparse matrix or a DataFrame to the matrix that solvers read."""
 
 import inspect
+import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,101 +14,106 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
-from .._engine.checks import Array, as_floats, check_count
-from .variable import Cells, Variable, describe, read_cells
+from .._engine.checks import Array, check_count
+from .._engine.saved import savable
+from .cells import Cells, float_bits
+from .frames import Frame, as_frame, as_matrix, columns_by_name, plain_numbers
+from .sql.query import Query
+from .sql.text import number, total
+from .terms import Encoded, Number, Term, learn_term
 
-Frame = nw.DataFrame[Any]
+__all__ = ["Schema", "as_frame", "expecting_unseen_values", "warn_caller"]
+
 _WIDEST_DENSE = 4  # encoded columns for each variable read; a wider encoding is kept sparse
+_CORE_COLUMN = re.compile(r"\b([Cc]olumn) (\d+)\b")
+_UNSEEN_IS_EXPECTED = ContextVar("unseen_is_expected", default=False)
 
 
-def as_frame(X: Any) -> Frame | None:
-    if isinstance(X, np.ndarray):
-        return None
+@contextmanager
+def expecting_unseen_values() -> Iterator[None]:
+    """Silences this thread's warnings of them, for a fold whose final model sees every row."""
+    token = _UNSEEN_IS_EXPECTED.set(True)
     try:
-        frame = nw.from_native(X, pass_through=True)
-    except nw.exceptions.DuplicateError as error:
-        raise ValueError(f"Column names must be distinct. {error}") from error
-    if isinstance(frame, nw.LazyFrame):
-        raise ValueError("X is a lazy table. Call its collect() or compute() first.")
-    return frame if isinstance(frame, nw.DataFrame) else None
+        yield
+    finally:
+        _UNSEEN_IS_EXPECTED.reset(token)
 
 
-def as_matrix(X: Any) -> Any:
-    """A dense matrix of floats in any layout, or a CSR matrix. NaN is left for the caller."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
-        return X
-    if np.ma.isMaskedArray(X):
-        X = as_floats("X", X)
-    X = check_array(
-        X,
-        accept_sparse="csr",
-        dtype=[np.float64, np.float32],
-        ensure_all_finite=False,
-        input_name="X",
-    )
-    if sparse.issparse(X) and not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    return X
-
-
-def _plain_numbers(frame: Frame) -> Array | None:
-    """A pandas table of finite numbers alone. One call converts it, often without a copy."""
-    native = frame.to_native()
-    if not frame.implementation.is_pandas() or not all(
-        isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in set(native.dtypes)
-    ):
-        return None
-    matrix: Array = native.to_numpy(np.float64)
-    return matrix if np.isfinite(matrix).all() else None
-
-
+@savable
 @dataclass(frozen=True)
 class Schema:
-    """The variables that a model was fitted on. Arrays have only a count."""
+    """The terms that a model was fitted on. An array, which may be very wide, has only a count."""
 
     count: int
-    variables: tuple[Variable, ...] | None = None
+    variables: tuple[Term, ...] | None = None
 
     def __post_init__(self) -> None:
-        """A schema may come from a file."""
         check_count("The number of variables", self.count, 1)
         if self.variables is None:
             return
-        if [type(variable) for variable in self.variables].count(Variable) != self.count:
+        if len(self.variables) != self.count or not all(
+            isinstance(t, Term) for t in self.variables
+        ):
             raise ValueError("the variables do not match their count")
-        names = Counter(variable.name for variable in self.variables)
+        names = Counter(term.name for term in self.variables)
         if repeated := [name for name, times in names.items() if times > 1]:
             raise ValueError(f"Column names must be distinct, but {repeated} repeat.")
 
     @classmethod
-    def learn(cls, X: Any) -> tuple[Self, Any]:
-        """The schema of some training data, and their matrix, with NaN for a missing number."""
+    def learn(cls, X: Any, compact: bool = False) -> tuple[Self, Any]:
+        """The schema of some training data, and their matrix, with NaN for a missing number.
+
+        A `compact` matrix has one column for each variable: see `Term.compact`.
+        """
         frame = as_frame(X)
         if frame is None:
             matrix = as_matrix(X)
             return cls(matrix.shape[1]), matrix
         if 0 in frame.shape:
             raise ValueError(f"X has shape {frame.shape}, but a row and a column are required.")
-        if (matrix := _plain_numbers(frame)) is not None:
-            return cls(matrix.shape[1], tuple(Variable(str(n)) for n in frame.columns)), matrix
-        variables, cells = zip(*map(describe, frame.iter_columns()), strict=True)
-        schema = cls(len(variables), variables)
-        return schema, schema._assemble(dict(enumerate(cells)), len(frame), None)
+        if (matrix := plain_numbers(frame)) is not None:
+            missing = list(map(bool, np.isnan(matrix.min(axis=0))))
+            if compact or not any(missing):
+                bits = map(float_bits, frame.to_native().dtypes)
+                numbers = tuple(map(Number, map(str, frame.columns), missing, bits))
+                return cls(len(numbers), numbers), matrix
+        learned = (learn_term(frame.get_column(label)) for label in frame.columns)
+        if compact:
+            return cls._learn_compact(learned, frame.shape)
+        terms, cells = zip(*learned, strict=True)
+        schema = cls(len(terms), terms)
+        return schema, schema._one_hot(enumerate(cells), len(frame), None)
+
+    @classmethod
+    def _learn_compact(
+        cls, learned: Iterable[tuple[Term, Cells]], shape: tuple[int, int]
+    ) -> tuple[Self, Array]:
+        terms, matrix = [], np.empty(shape, order="F")
+        for position, (term, cells) in enumerate(learned):
+            terms.append(term)
+            [(_, matrix[:, position])] = term.compact(cells).entries
+        return cls(len(terms), tuple(terms)), matrix
 
     @cached_property
-    def columns(self) -> tuple[Variable, ...]:
+    def terms(self) -> tuple[Term, ...]:
         """The variables, with those of an array called x0, x1, ..."""
-        return self.variables or tuple(Variable(f"x{j}") for j in range(self.count))
+        return self.variables or tuple(Number(f"x{j}") for j in range(self.count))
+
+    @property
+    def columns(self) -> tuple[Any, ...]:
+        return self.terms
+
+    @property
+    def names(self) -> list[str]:
+        return [term.name for term in self.terms]
 
     @cached_property
     def starts(self) -> Array:
         """Each variable's first encoded column, then the number of encoded columns."""
         if self.variables is None:
             return np.arange(self.count + 1)
-        return np.cumsum([0, *(variable.width for variable in self.variables)])
+        return np.cumsum([0, *(term.width for term in self.variables)])
 
     @property
     def width(self) -> int:
@@ -116,60 +124,140 @@ class Schema:
         """The variable of each encoded column."""
         return np.repeat(np.arange(self.count), np.diff(self.starts))
 
-    @property
+    @cached_property
     def is_value(self) -> Array:
-        """Which encoded columns hold a number, rather than an indicator."""
-        if self.variables is None:
-            return np.ones(self.count, dtype=bool)
-        mask = np.zeros(self.width, dtype=bool)
-        mask[self.starts[:-1][[variable.kind != "category" for variable in self.variables]]] = True
+        """Which encoded columns may be standardised. A rare level would escape the ridge."""
+        mask = np.full(self.width, self.variables is None)
+        for term, start in zip(self.variables or (), self.starts, strict=False):
+            for column in term.scaled_columns():
+                mask[start + column] = True
         return mask
 
     @cached_property
-    def _plain_names(self) -> list[str] | None:
-        """The variables' names, if their values need no encoding."""
-        plain = self.width == self.count and self.is_value.all()
-        return [variable.name for variable in self.columns] if plain else None
+    def level_sets(self) -> Array:
+        """For each encoded column, its variable if it is a level's indicator, or else -1."""
+        sets = np.full(self.width, -1)
+        for position, term in enumerate(self.variables or ()):
+            sets[self.starts[position] + np.array(term.level_columns(), dtype=int)] = position
+        return sets
+
+    @property
+    def epsilons(self) -> Array | None:
+        """The precision in which each encoded column came. An array's is that of its dtype."""
+        if self.variables is None:
+            return None
+        return np.repeat([term.epsilon for term in self.variables], np.diff(self.starts))
+
+    def signs(self, directions: Array) -> Array:
+        """The sign of each encoded column's weight, from -1, 0 or 1 for each variable."""
+        if self.variables is None:
+            return directions
+        pairs = zip(self.variables, directions.tolist(), strict=True)
+        return np.concatenate([term.signs(direction) for term, direction in pairs])
 
     def column_names(self) -> list[str]:
-        return [name for variable in self.columns for name in variable.column_names()]
+        return [name for term in self.terms for name in term.column_names()]
+
+    def in_use(self, coef: Array) -> Array:
+        """Which variables have a weight other than zero."""
+        used = coef.reshape(-1, self.width).any(axis=0)
+        return np.bincount(self.owners[used], minlength=self.count) > 0
+
+    def notes(self, coef: Array) -> list[str]:
+        """What a summary must say of the variables in use."""
+        used = (self.terms[j] for j in np.flatnonzero(self.in_use(coef)))
+        return sorted({term.note() for term in used} - {""})
+
+    def with_names(self, message: str, compact: bool = False) -> str:
+        """A message of the core's, with the user's name in place of each column's number."""
+        if self.variables is None:
+            return message
+        owners = np.arange(self.count) if compact else self.owners
+        return _CORE_COLUMN.sub(
+            lambda found: f"{found[1]} {self.terms[owners[int(found[2])]].name!r}", message
+        )
+
+    def sql_score(self, query: Query, coef: Array, intercept: float, center: Array) -> str:
+        """One row of weights as a sum. An array has no missing cells, so there NULL stays NULL."""
+        parts = [number(intercept)]
+        for j in np.flatnonzero(self.in_use(coef)):
+            own = slice(*self.starts[j : j + 2])
+            means = center[own] if self.variables else None
+            parts.append(self.terms[j].sql(query.cells[j], coef[own], means))
+        return total(parts, one_to_a_line=True)
 
     def encode(
         self, X: Any, needed: Callable[[], Array], fill: Callable[[int], Any], model: str
     ) -> Any:
         """The matrix of new rows. Only `needed()` variables are read, and `fill(column)` gives
         the stand-in for a missing number."""
-        frame = as_frame(X) if self.variables else None
+        frame = self._frame_of(X)
+        if frame is None:
+            matrix = self._by_position(X, model)
+            if self.width == self.count:
+                return matrix
+            return matrix @ sparse.eye_array(self.width, format="csr")[self.starts[:-1]]
+        positions = np.flatnonzero(needed())
+        if self.width == self.count and (matrix := self._as_fitted(frame, positions)) is not None:
+            return matrix
+        return self._one_hot(self._read(frame, positions), len(frame), fill)
+
+    def encode_compact(self, X: Any, needed: Callable[[], Array], model: str) -> Any:
+        """New rows with one column for each variable: see `Term.compact`."""
+        frame = self._frame_of(X)
         if frame is None:
             return self._by_position(X, model)
-        if not len(frame):
-            raise ValueError("X is empty, but a row is required.")
         positions = np.flatnonzero(needed())
-        as_fitted = 2 * len(positions) > self.count and frame.columns == self._plain_names
-        if as_fitted and (matrix := _plain_numbers(frame)) is not None:
+        if (matrix := self._as_fitted(frame, positions)) is not None:
             return matrix
-        cells = {}
-        for position, series in self.find(frame, positions).items():
-            variable = self.columns[position]
-            cells[position] = read = read_cells(series, as_category=variable.kind == "category")
-            if variable.kind != "category" and read.levels is not None:
-                text = [level for level in read.levels if level is not None]
-                raise ValueError(
-                    f"Column {variable.name!r} held numbers in fitting, but now holds text, from "
-                    f"{text[0]!r} to {text[-1]!r}."
-                )
-        return self._assemble(cells, len(frame), fill)
+        matrix, unseen = np.zeros((len(frame), self.count), order="F"), {}
+        for position, cells in self._read(frame, positions):
+            encoded = self.terms[position].compact(cells)
+            [(_, matrix[:, position])] = encoded.entries
+            unseen[self.terms[position].name] = encoded.unseen
+        _warn_of_unseen(unseen)
+        return matrix
 
     def find(self, frame: Frame, positions: Iterable[int]) -> dict[int, nw.Series[Any]]:
         """These variables' columns in a table, matched by name."""
-        given = {str(name): name for name in frame.columns}
-        names = {int(position): self.columns[position].name for position in positions}
+        given = columns_by_name(frame)
+        names = {int(position): self.terms[position].name for position in positions}
         if absent := [name for name in names.values() if name not in given]:
             raise ValueError(f"X lacks the columns {absent}, which the model needs.")
         return {position: frame.get_column(given[name]) for position, name in names.items()}
 
+    def select(self, X: Any, positions: Array) -> Any | None:
+        """These variables as a table of X's own kind, or None unless both fit and X are tables."""
+        frame = as_frame(X) if self.variables else None
+        if frame is None:
+            return None
+        place = {label: j for j, label in enumerate(frame.columns)}
+        found = self.find(frame, positions).values()
+        return frame[:, [place[series.name] for series in found]].to_native()
+
+    def _frame_of(self, X: Any) -> Frame | None:
+        frame = as_frame(X) if self.variables else None
+        if frame is not None and not len(frame):
+            raise ValueError("X is empty, but a row is required.")
+        return frame
+
+    @cached_property
+    def _reads_arrays(self) -> bool:
+        return all(term.reads_arrays for term in self.variables or ())
+
+    def _as_fitted(self, frame: Frame, positions: Array) -> Array | None:
+        """The table itself, if it is the training columns as finite numbers, and most are used."""
+        if 2 * len(positions) <= self.count or not self._reads_arrays:
+            return None
+        matrix = plain_numbers(frame) if list(map(str, frame.columns)) == self.names else None
+        return matrix if matrix is not None and np.isfinite(matrix).all() else None
+
+    def _read(self, frame: Frame, positions: Array) -> Iterator[tuple[int, Cells]]:
+        for position, series in self.find(frame, positions).items():
+            yield position, self.terms[position].read(series)
+
     def _by_position(self, X: Any, model: str) -> Any:
-        if self.variables and any(variable.kind == "category" for variable in self.variables):
+        if not self._reads_arrays:
             raise ValueError("The model was fitted on a table with categories, so X must be one.")
         matrix = as_matrix(X)
         if matrix.shape[1] != self.count:
@@ -177,36 +265,28 @@ class Schema:
                 f"X has {matrix.shape[1]} features, but {model} is expecting {self.count} "
                 "features as input."
             )
-        if self.variables is None:
-            return matrix
-        _warn("X has no column names, so they are matched by position.")
-        if self.width == self.count:
-            return matrix
-        return matrix @ sparse.eye_array(self.width, format="csr")[self.starts[:-1]]
+        if self.variables is not None:
+            warn_caller("X has no column names, so they are matched by position.")
+        return matrix
 
-    def _assemble(
-        self, cells: dict[int, Cells], rows: int, fill: Callable[[int], Any] | None
+    def _one_hot(
+        self, read: Iterable[tuple[int, Cells]], rows: int, fill: Callable[[int], Any] | None
     ) -> Any:
-        entries: list[tuple[Any, Any]] = []  # a column, or one for each row, and the values
-        novel: dict[str, list[Any]] = {}
-        for position, read in cells.items():
-            variable, start = self.columns[position], int(self.starts[position])
-            if read.levels is not None:
-                codes = variable.positions(read.levels)
-                novel[variable.name] = [read.levels[i] for i in np.flatnonzero(codes < 0)[:3]]
-                seen = 1.0 if codes.min(initial=0) >= 0 else (codes >= 0)[read.values]
-                entries.append(((start + codes.clip(0))[read.values], seen))
-                continue
-            values, missing = read.values, np.isnan(read.values)
-            if fill is not None and missing.any():
-                values = np.where(missing, fill(start), values)
-                novel[variable.name] = [] if variable.has_missing else [None]
-            entries.append((start, values))
-            if variable.has_missing:
-                entries.append((start + 1, missing))
-        if listed := "; ".join(f"{name!r} has {seen}" for name, seen in novel.items() if seen):
-            _warn(f"Values not seen in fitting get a neutral effect: {listed}.")
+        entries, unseen = [], {}
+        for position, cells in read:
+            encoded = self._encode_term(position, cells, fill)
+            start = int(self.starts[position])
+            entries += [(start + column, values) for column, values in encoded.entries]
+            unseen[self.terms[position].name] = encoded.unseen
+        _warn_of_unseen(unseen)
         return _matrix_of(entries, rows, self.width)
+
+    def _encode_term(
+        self, position: int, cells: Cells, fill: Callable[[int], Any] | None
+    ) -> Encoded:
+        start = int(self.starts[position])
+        center = None if fill is None else lambda column: fill(start + column)
+        return self.terms[position].encode(cells, center)
 
 
 def _matrix_of(entries: list[tuple[Any, Any]], rows: int, width: int) -> Any:
@@ -224,7 +304,13 @@ def _matrix_of(entries: list[tuple[Any, Any]], rows: int, width: int) -> Any:
     return sparse.csr_array((data.T.ravel(), indices.T.ravel(), starts), shape=(rows, width))
 
 
-def _warn(message: str) -> None:
+def _warn_of_unseen(unseen: dict[str, list[Any]]) -> None:
+    listed = "; ".join(f"{name!r} has {values}" for name, values in unseen.items() if values)
+    if listed and not _UNSEEN_IS_EXPECTED.get():
+        warn_caller(f"Values not seen in fitting get a neutral effect: {listed}.")
+
+
+def warn_caller(message: str) -> None:
     """Points at the caller's own line, however deep in this package the table is read."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("bregman."):

@@ -1,0 +1,170 @@
+"""The one rule for matching a value to a level or a key, in fitting, prediction and SQL.
+
+A value matches the level that it equals. Failing that, it matches the only level with its
+*meaning*, which is what survives a file's writer and reader: "RENT " means "rent", "01" and 1.0
+mean 1, and "true" means True.
+"""
+
+import datetime
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._engine.checks import Array
+
+SPACES = " \t\r\n\xa0"
+EXACT_INTEGERS = 2**53  # a double holds every integer below this
+NO_MATCH = -1
+_AMBIGUOUS = -2
+_BOOLEANS = {"true": 1, "false": 0}
+_INTEGER = re.compile(r"([-+]?\d{1,40})(\.0*)?", re.ASCII)
+_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.ASCII)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ t]\d.*)?", re.ASCII)
+
+
+def plain(value: Any) -> Any:
+    """A value as Python's own type, which compares exactly, and any missing value as None."""
+    if isinstance(value, np.generic):
+        value = in_microseconds(value).item()
+    if isinstance(value, tuple):
+        return tuple(map(plain, value))
+    # NaN and NaT differ from themselves, and pandas' NA will not say.
+    if value is None or (value == value) is not True:
+        return None
+    if isinstance(value, datetime.datetime) and (offset := value.utcoffset()) is not None:
+        # Within a named zone, Python takes both passes through a repeated hour to be equal.
+        return value.astimezone(datetime.timezone(offset))
+    return value
+
+
+def in_microseconds(times: Any) -> Any:
+    """Python's own times go no finer, and NumPy would turn nanoseconds into integers."""
+    nanoseconds = times.dtype.kind in "Mm" and "[ns]" in times.dtype.name
+    return times.astype(times.dtype.name.replace("[ns]", "[us]")) if nanoseconds else times
+
+
+def trimmed(value: Any) -> Any:
+    """Text without its surrounding spaces. A blank is missing."""
+    return (value.strip(SPACES) or None) if isinstance(value, str) else value
+
+
+def meaning(value: Any) -> Hashable:
+    """None, a number, a datetime or lower-case text, for a plain value."""
+    if value is None or isinstance(value, int | datetime.datetime):
+        return value
+    if isinstance(value, float):
+        return _as_written(value)
+    if isinstance(value, Decimal) and value.is_finite():
+        return int(value) if value == value.to_integral_value() else meaning(float(value))
+    if isinstance(value, tuple):
+        return tuple(map(meaning, value))
+    return _meaning_of_text(unicodedata.normalize("NFC", str(value).strip(SPACES).lower()))
+
+
+def _as_written(number: float) -> float:
+    """0.1 that was held in a float32 still means 0.1."""
+    if number.is_integer() or not abs(number) < EXACT_INTEGERS:
+        return number
+    single = np.float32(number)
+    return float(str(single)) if float(single) == number else number
+
+
+def _meaning_of_text(text: str) -> Hashable:
+    if not text or text in _BOOLEANS:
+        return _BOOLEANS.get(text)
+    if whole := _INTEGER.fullmatch(text):
+        return int(whole[1])
+    if _DECIMAL.fullmatch(text):
+        return _as_written(float(text))
+    if _ISO_DATE.fullmatch(text):
+        try:
+            return datetime.datetime.fromisoformat(text.upper())
+        except ValueError:
+            pass
+    return text
+
+
+class LevelIndex:
+    """Finds values among distinct plain levels."""
+
+    def __init__(self, levels: Sequence[Any]) -> None:
+        self.levels = levels
+        self._exact = {level: position for position, level in enumerate(levels)}
+
+    @cached_property
+    def by_meaning(self) -> dict[Hashable, int]:
+        """The position of each meaning's only level, or a negative number if it has several."""
+        return _only_positions(map(meaning, self.levels))
+
+    @cached_property
+    def _by_double(self) -> dict[Hashable, int]:
+        """A reader rounds long integers to doubles when their column has a missing cell."""
+        meanings = map(meaning, self.levels)
+        return _only_positions(float(m) if isinstance(m, int | float) else None for m in meanings)
+
+    def position(self, value: Any) -> int:
+        """The position of the level that a plain value matches, or NO_MATCH."""
+        if isinstance(value, float) and abs(value) >= EXACT_INTEGERS:
+            return max(self._by_double.get(value, NO_MATCH), NO_MATCH)
+        for spelling in (value, trimmed(value)):
+            if spelling in self._exact:
+                return self._exact[spelling]
+        return max(self.by_meaning.get(meaning(value), NO_MATCH), NO_MATCH)
+
+    def positions(self, values: Iterable[Any]) -> Array:
+        return np.fromiter(map(self.position, values), np.int64)
+
+
+def _only_positions(meanings: Iterable[Hashable]) -> dict[Hashable, int]:
+    positions: dict[Hashable, int] = {}
+    for position, sense in enumerate(meanings):
+        positions[sense] = _AMBIGUOUS if sense in positions else position
+    return positions
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """The distinct values: sorted if they can be, then None if any is missing."""
+    distinct = dict.fromkeys(values)
+    present = [value for value in distinct if value is not None]
+    try:
+        present = sorted(present)
+    except TypeError:
+        present = sorted(present, key=repr)
+    return present + [None] * (None in distinct)
+
+
+def unify(subject: str, values: list[Any], declared: bool) -> list[Any]:
+    """The level that each distinct value of a training column stands for.
+
+    Surrounding spaces go, and a number among text joins the only text that it can mean. Text that
+    differs in case alone is refused, unless the dtype has `declared` it to be categories.
+    """
+    levels = list(map(trimmed, values))
+    texts = list(dict.fromkeys(level for level in levels if isinstance(level, str)))
+    if not declared:
+        _refuse_case_variants(subject, texts)
+    if not texts or all(isinstance(level, str | None) for level in levels):
+        return levels
+    found = LevelIndex(texts).positions(levels).tolist()
+    return [level if at < 0 else texts[at] for level, at in zip(levels, found, strict=True)]
+
+
+def _refuse_case_variants(subject: str, texts: list[str]) -> None:
+    folded = [unicodedata.normalize("NFC", text.lower()) for text in texts]
+    if len(set(folded)) == len(texts):
+        return
+    spellings = defaultdict(list)
+    for key, text in zip(folded, texts, strict=True):
+        spellings[key].append(text)
+    first, second, *_ = max(spellings.values(), key=len)
+    raise ValueError(
+        f"{subject} holds both {first!r} and {second!r}, which differ only in letter case or in "
+        "how an accent is stored. Spell them alike or, if they really differ, give it a "
+        "categorical dtype."
+    )
