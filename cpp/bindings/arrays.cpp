@@ -12,9 +12,10 @@ DenseInput<Scalar> dense_input(const py::array& array) {
 
 }  // namespace
 
-const py::array& Arguments::keep(py::array array) {
+py::array Arguments::keep(py::array array) {
   if (!(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_)) array = array.attr("copy")();
-  return held_.emplace_back(std::move(array));
+  held_.push_back(array);
+  return array;
 }
 
 IndexSpan Arguments::indices(py::handle source, Index least, Index end, Index size) {
@@ -38,9 +39,10 @@ Features Arguments::matrix(py::handle source) {
   if (py::isinstance<py::array>(source)) {
     const bool single = py::isinstance<py::array_t<float>>(source);
     const auto given = py::reinterpret_borrow<py::array>(source);
-    const py::array& array = keep(single ? given : py::array(py::array_t<double>(given)));
+    const py::array array = keep(single ? given : py::array(py::array_t<double>(given)));
     require(array.ndim() == 2, "X must have two dimensions.");
-    features.rows = array.shape(0), features.columns = array.shape(1);
+    features.rows = array.shape(0);
+    features.columns = array.shape(1);
     features.matrix = dense_input<double>(array);
     if (single) features.matrix = dense_input<float>(array);
     return features;
@@ -63,7 +65,10 @@ std::optional<Link> Arguments::link(py::handle source) {
               choice<Link::Scale>(source.attr("scale"), {"probability", "log_odds"}));
 }
 
-Task::Task(Arguments& arguments, py::handle task) : features(arguments.matrix(task.attr("X"))) {
+Task::Task(Arguments& arguments, py::handle task) {
+  features = arguments.matrix(task.attr("X"));
+  features.epsilons =
+      arguments.optional_values(py::getattr(task, "precision", py::none()), features.columns);
   features.scaled = arguments.vector<bool>(task.attr("scaled"), features.columns);
   features.allow_missing = task.attr("allow_missing").cast<bool>();
   weights = {arguments.optional_values(task.attr("sample_weight"), features.rows)};
@@ -72,6 +77,7 @@ Task::Task(Arguments& arguments, py::handle task) : features(arguments.matrix(ta
     return;
   }
   labels.class_weight = arguments.vector<double>(task.attr("class_weight"));
+  require(has_labels(), "A classifier needs labels.");
   labels.codes = arguments.indices(task.attr("y"), -1, length(labels.class_weight), features.rows);
   labels.balanced = task.attr("balanced").cast<bool>();
 }

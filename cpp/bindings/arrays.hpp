@@ -43,19 +43,14 @@ class Arguments {
   std::optional<Link> link(py::handle source);
 
  private:
-  const py::array& keep(py::array array);
+  py::array keep(py::array array);
 
   std::vector<py::array> held_;
 };
 
 // The data of a fit, as bregman._engine.task.Task holds them.
-struct Task {
+struct Task : Observations {
   Task(Arguments& arguments, py::handle task);
-
-  Features features;
-  Weights weights;
-  Labels labels;  // for a classifier
-  Values target;  // for a regressor
 };
 
 // The position of a setting among its allowed values, as an enumeration in the same order.

@@ -49,10 +49,11 @@ struct SingleIndexWorkspace {
 py::tuple fit_bregmantron(py::handle given_task, py::handle segments, const py::dict& given) {
   Arguments arguments;
   const Task task(arguments, given_task);
+  require(task.has_labels(), "A classifier needs labels.");
   const BregmanTronSettings settings = bregmantron_settings(given);
   return Batch(arguments, segments, task.features.rows)
       .run<SingleIndexWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
-        load_classes(work.data, task, rows, watch, record);
+        load_segment(work.data, task, rows, watch, record);
         const Sample& sample = work.data.sample();
         for (Index c = sample.classes() == 2; c < sample.classes(); ++c) {
           work.y.setZero(sample.size());
@@ -72,8 +73,7 @@ py::tuple fit_slisotron(py::handle given_task, py::handle segments, const py::di
   require(settings.target == BregmanTronSettings::Target::kLabels, "SLIsotron fits the labels.");
   return Batch(arguments, segments, task.features.rows)
       .run<SingleIndexWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
-        work.data.assign(task.features, rows, task.weights, nullptr, watch);
-        record.add("center", work.data.design().center());
+        load_segment(work.data, task, rows, watch, record);
         const auto [low, range] = unit_targets(work.data.sample(), task.target, work.y);
         work.fit(settings, watch, low, range, record);
       });
@@ -90,8 +90,9 @@ py::tuple fit_learned_link(py::handle given_task, py::handle segments, const py:
   const auto max_iterations = given["max_iter"].cast<Index>();
   return Batch(arguments, segments, task.features.rows)
       .run<Workspace>([&](Workspace& work, IndexSpan rows, Watch watch, Record& record) {
-        load_classes(work.data, task, rows, watch, record);
-        const auto& result = work.solver.fit(work.data.problem({}, C, watch), max_iterations);
+        load_segment(work.data, task, rows, watch, record);
+        const auto& result =
+            work.solver.fit(work.data.problem({}, Penalty(C), watch), max_iterations);
         record.add_model(result.model);
         record.add_curve(result.log_odds);
         record.add("gain", result.gain);

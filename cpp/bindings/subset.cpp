@@ -11,10 +11,9 @@ struct SubsetWorkspace {
 };
 
 // What fit_subset and fit_subset_path share.
-struct SubsetRequest {
+struct SubsetRequest : LinearRequest {
   SubsetRequest(Arguments& arguments, py::handle given_task, const py::dict& given)
-      : task(arguments, given_task),
-        link(arguments.link(given["link"])),
+      : LinearRequest(arguments, given_task, given),
         refit(given["refit"].cast<bool>()),
         keep_trace(given["trace"].cast<bool>()),
         time_limit(given["time_limit"].cast<double>()) {
@@ -28,31 +27,34 @@ struct SubsetRequest {
     rules.group_of = indices("group_of", task.features.columns);
     rules.include = indices("include", Arguments::kAnySize);
     rules.exclude = indices("exclude", Arguments::kAnySize);
-    settings = {linear_settings(given), given["gap"].cast<double>(), given["n_best"].cast<Index>(),
-                given["max_nodes"].cast<Index>()};
-    require(settings.n_best > 0 && settings.gap >= 0 && settings.gap < 1,
+    limits = {settings, given["gap"].cast<double>(), given["n_best"].cast<Index>(),
+              given["max_nodes"].cast<Index>()};
+    require(limits.n_best > 0 && limits.gap >= 0 && limits.gap < 1,
             "n_best or gap is out of range.");
   }
 
   // Searches, records the results, and returns the best support.
-  Indices search(SubsetWorkspace& work, Index k, double C, const SearchPlan& plan, Watch watch,
+  Indices search(SubsetWorkspace& work, Index k, double at_C, const SearchPlan& plan, Watch watch,
                  Record& record) const {
     SubsetRules limited = rules;
     limited.k = std::max<Index>(k, 0);
-    SubsetProblem problem(work.data.problem(link, C, {watch.interrupt, seconds_now() + time_limit}),
-                          limited);
-    SearchResult result = work.search.run(problem, settings, plan);
+    const Penalty penalty(at_C, signs);
+    SubsetProblem problem(
+        work.data.problem(loss, penalty, {watch.interrupt, seconds_now() + time_limit}), limited);
+    SearchResult result = work.search.run(problem, limits, plan);
 
     Fit fit;
     fit.columns = result.subsets[0].columns, fit.weights = result.subsets[0].weights;
     if (refit) {
       // An interrupted search still owes its model, so that refit runs to its end.
       const bool stopped = result.status == SearchStatus::kInterrupted;
-      const LinearProblem logistic = work.data.problem({}, C, stopped ? Watch() : watch);
+      const LinearProblem logistic = work.data.problem({}, penalty, stopped ? Watch() : watch);
       fit.evaluate(logistic);
       work.solver.solve(logistic, {}, fit);
+      record.add_model(logistic.in_caller_units(fit.columns, fit.weights));
+    } else {
+      record.add_model(problem.linear.in_caller_units(fit.columns, fit.weights));
     }
-    record.add_model(work.data.design().in_caller_units(fit.columns, fit.weights));
     for (const Subset& subset : result.subsets) {
       record.add("chosen", subset.support), record.add("objectives", subset.objective);
     }
@@ -65,12 +67,10 @@ struct SubsetRequest {
     return result.subsets[0].support;
   }
 
-  Task task;
-  std::optional<Link> link;
   bool refit, keep_trace;
   double time_limit;
   SubsetRules rules;
-  SubsetSettings settings;
+  SubsetSettings limits;
 };
 
 // Lends the oracle to Python's loop, and turns what that raises into a stop.
@@ -92,7 +92,6 @@ py::tuple fit_subset(py::handle task, py::handle segments, const py::dict& given
   Arguments arguments;
   SubsetRequest request(arguments, task, given);
   const auto k = given["k"].cast<Index>();
-  const double C = regularisation(given["C"]);
   const py::object loop = given["cutting_planes"];
   Batch batch(arguments, segments, request.task.features.rows);
 
@@ -103,14 +102,14 @@ py::tuple fit_subset(py::handle task, py::handle segments, const py::dict& given
     };
   }
   if (batch.size() == 1) {
-    request.settings.threads = std::clamp<Index>(given["threads"].cast<Index>(), 1, 1024);
+    request.limits.threads = std::clamp<Index>(given["threads"].cast<Index>(), 1, 1024);
     plan.listener = [&](const SearchPoint& at) {
       batch.objective = at.objective, batch.bound = at.bound;
     };
   }
   return batch.run<SubsetWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
-    load_classes(work.data, request.task, rows, watch, record);
-    request.search(work, k, C, plan, watch, record);
+    const LinearProblem problem = request.load(work.data, rows, watch, record);
+    request.search(work, k, problem.penalty.C(), plan, watch, record);
   });
 }
 
@@ -122,10 +121,10 @@ py::tuple fit_subset_path(py::handle task, py::handle segments, const py::dict& 
   const auto ks = given["ks"].cast<Indices>();
   require(std::ranges::is_sorted(ks), "The values of k must rise.");
   std::vector<double> Cs;
-  for (const py::handle C : given["Cs"]) Cs.push_back(regularisation(C));
+  for (const py::handle C : given["Cs"]) Cs.push_back(request.checked_C(C));
   return Batch(arguments, segments, request.task.features.rows)
       .run<SubsetWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
-        load_classes(work.data, request.task, rows, watch, record);
+        load_segment(work.data, request.task, rows, watch, record);
         std::vector<Indices> supports(ks.size());
         for (Index c = 0; c < length(Cs); ++c) {
           for (Index i = 0; i < length(ks); ++i) {

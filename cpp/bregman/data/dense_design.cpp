@@ -2,7 +2,6 @@
 
 #include "bregman/base/buffer.hpp"
 #include "bregman/data/design.hpp"
-#include "bregman/numerics/kernels.hpp"
 
 namespace bregman {
 namespace {
@@ -10,32 +9,32 @@ namespace {
 class DenseDesign final : public Design {
  public:
   void assign(const Features& input, const Sample& sample, const Watch& watch) override {
-    rows_ = sample.size();
+    resize(sample, input.columns);
     // Columns a multiple of 4 KiB apart would compete for the same cache sets.
-    stride_ = rows_ % 256 == 0 ? rows_ + 8 : rows_;
-    center_.resize(input.columns);
-    inverse_scale_.resize(input.columns);
-    std::fill_n(values_.reserve(stride_ * (input.columns + 1)), rows_, 1.0);
+    stride_ = rows() % 256 == 0 ? rows() + 8 : rows();
+    std::fill_n(values_.reserve(stride_ * (input.columns + 1)), rows(), 1.0);
     if (const auto* single = std::get_if<DenseInput<float>>(&input.matrix)) {
       gather(*single, sample, watch);
     } else {
       gather(std::get<DenseInput<double>>(input.matrix), sample, watch);
     }
     for (Index j = 0; j < input.columns; ++j) {
-      if (rows_ > 4096 || j % 256 == 255) watch.check();
-      standardize(input, j, {column(j + 1), static_cast<std::size_t>(rows_)}, sample.weight.data(),
-                  0);
+      if (rows() > 4096 || j % 256 == 255) watch.check();
+      const std::span<double> values(column(j + 1), rows());
+      const double center = standardize(input, j, values, sample.weight.data(), 0).center;
+      const double factor = inverse_scale()[j];
+      for (double& x : values) x = (x - center) * factor;
     }
   }
 
   void multiply(IndexSpan columns, const Matrix& w, Matrix& out,
                 const Watch& watch) const override {
-    multiply_columns(block(columns), rows_, w, out, watch);
+    multiply_columns(block(columns), rows(), w, out, watch);
   }
 
   void correlate(IndexSpan columns, const Matrix& r, Matrix& out,
                  const Watch& watch) const override {
-    correlate_columns(block(columns), ColumnBlock::of(r), rows_, out, watch);
+    correlate_columns(block(columns), ColumnBlock::of(r), rows(), out, watch);
   }
 
   void products(IndexSpan left, IndexSpan right, const Matrix& d, Matrix& out,
@@ -45,14 +44,14 @@ class DenseDesign final : public Design {
   }
 
   double weighted_square(Index j, const Eigen::Ref<const Vector>& d, double) const override {
-    return Eigen::Map<const Vector>(column(j), rows_).cwiseAbs2().dot(d);
+    return Eigen::Map<const Vector>(column(j), rows()).cwiseAbs2().dot(d);
   }
 
-  Stored stored(Index j) const override {
-    return {{}, {column(j), static_cast<std::size_t>(rows_)}};
+  ColumnBlock read_rows(IndexSpan columns, Index first, Index, Matrix&) const override {
+    return {values_.data() + first, stride_, length(columns), columns.data()};
   }
 
-  double cost(IndexSpan columns) const override { return double(rows_) * length(columns); }
+  double cost(IndexSpan columns) const override { return double(rows()) * length(columns); }
 
  private:
   double* column(Index j) const { return values_.data() + j * stride_; }
@@ -69,9 +68,9 @@ class DenseDesign final : public Design {
     const bool by_rows = std::abs(input.column_stride) < std::abs(input.row_stride);
     const Index width = by_rows ? kColumns : 4;
     for (Index first = 0; first < features(); first += width) {
-      for (Index start = 0; start < rows_; start += kRows) {
+      for (Index start = 0; start < rows(); start += kRows) {
         if (start + first > 0 && start % (16 * kRows) == 0) watch.check();
-        const Index count = std::min(kRows, rows_ - start);
+        const Index count = std::min(kRows, rows() - start);
         Index source[kRows];
         for (Index i = 0; i < count; ++i) {
           const Index row = sample.rows[start + i];

@@ -1,25 +1,40 @@
 #include "bregman/data/design.hpp"
 
 #include <cmath>
-#include <string>
+
+#include "bregman/numerics/rounding.hpp"
 
 namespace bregman {
 namespace {
 
-using Column = Eigen::Map<Eigen::ArrayXd>;
-using ColumnWeights = Eigen::Map<const Eigen::ArrayXd>;
+// A cell this many spreads away leaves the other cells' share of any sum only four digits.
+constexpr double kFarthestCell = 1e12;
+constexpr double kLargestValue = 1e150;  // squares must not overflow
 
-[[noreturn]] void refuse_column(Index feature, const char* fault) {
-  throw InputError("Input X " + std::string(fault) + " in column " + std::to_string(feature) + ".");
+double precision_of(const Features& features, Index feature) {
+  if (!features.epsilons.empty()) return features.epsilons[feature];
+  const bool single = std::holds_alternative<DenseInput<float>>(features.matrix);
+  return single ? std::numeric_limits<float>::epsilon() : kEpsilon;
 }
 
-void fill_missing(const Features& features, Index feature, Column& x, const ColumnWeights& weight,
-                  double absent) {
-  if (x.isInf().any()) refuse_column(feature, "contains infinity");
-  if (!features.allow_missing && x.isNaN().any()) refuse_column(feature, "contains NaN");
-  const double seen = absent + x.isNaN().select(0.0, weight).sum();
-  const double mean = seen > 0 ? x.isNaN().select(0.0, weight * x).sum() / seen : 0;
-  x = x.isNaN().select(mean, x);
+// Replaces each NaN by the centre of the other cells.
+void fill_missing(const Features& features, Index feature, std::span<double> values,
+                  const double* weights, double absent) {
+  Eigen::Map<Eigen::ArrayXd> x(values.data(), length(values));
+  if (x.isInf().any()) throw ColumnError(feature, "contains infinity");
+  if (!features.allow_missing && x.isNaN().any()) throw ColumnError(feature, "contains NaN");
+  std::vector<double> seen, seen_weights;
+  seen.reserve(values.size());
+  seen_weights.reserve(values.size());
+  for (Index i = 0; i < x.size(); ++i) {
+    if (std::isnan(x[i]) || weights[i] == 0) continue;
+    seen.push_back(x[i]);
+    seen_weights.push_back(weights[i]);
+  }
+  const WeightedColumn others{seen, seen_weights.data(), absent};
+  const double center =
+      seen.empty() ? 0 : measure_column(others, precision_of(features, feature)).center;
+  x = x.isNaN().select(center, x);
 }
 
 }  // namespace
@@ -29,46 +44,86 @@ std::unique_ptr<Design> Design::for_input(const Features& features) {
                                                               : make_dense_design();
 }
 
-double Design::standardize(const Features& features, Index feature, std::span<double> values,
-                           const double* weights, double absent) {
-  Column x(values.data(), length(values));
-  const ColumnWeights weight(weights, x.size());
-  const double total = weight.sum() + absent;
-  double mean = (weight * x).sum() / total;
-  if (!std::isfinite(mean)) {
-    fill_missing(features, feature, x, weight, absent);
-    mean = (weight * x).sum() / total;
+void Design::resize(const Sample& sample, Index features) {
+  rows_ = sample.size();
+  if (features != this->features() || magnitude_.size() == 0) {
+    center_.setZero(features);
+    inverse_scale_.setZero(features);
+    magnitude_.setZero(features + 1);
+    seen_.clear();
   }
-  // A second pass removes the mean's rounding error, which matters under a large offset.
-  mean += ((weight * (x - mean)).sum() - absent * mean) / total;
-  const double spread =
-      std::sqrt(((weight * (x - mean).square()).sum() + absent * mean * mean) / total);
-  if (!(spread < 1e150)) refuse_column(feature, "has values too large (beyond 1e150)");
+  for (const Index j : seen_) center_[j] = inverse_scale_[j] = magnitude_[j + 1] = 0;
+  seen_.clear();
+  magnitude_[0] = std::sqrt(sample.total);
+}
 
-  // A spread within rounding of the mean carries no information.
-  const bool constant = spread <= 1e-15 * std::abs(mean) || spread < 1e-150;
-  const double factor = constant ? 0 : features.scaled[feature] ? 1 / spread : 1;
-  center_[feature] = mean;
-  inverse_scale_[feature] = factor;
-  if (absent > 0) {
-    x *= factor;
-    return mean * factor;
+void Design::describe(Index feature, double center, double inverse_scale, double magnitude) {
+  if (seen_.empty() || seen_.back() != feature) seen_.push_back(feature);
+  center_[feature] = center;
+  inverse_scale_[feature] = inverse_scale;
+  magnitude_[feature + 1] = magnitude;
+}
+
+ColumnScale Design::standardize(const Features& features, Index feature, std::span<double> values,
+                                const double* weights, double absent) {
+  const WeightedColumn column{values, weights, absent};
+  const double precision = precision_of(features, feature);
+  ColumnScale scale = measure_column(column, precision);
+  if (!std::isfinite(scale.center)) {
+    fill_missing(features, feature, values, weights, absent);
+    scale = measure_column(column, precision);
   }
-  x = (x - mean) * factor;
-  return 0;
+  if (!(scale.reach < kLargestValue)) {
+    throw ColumnError(feature, "has values too large (beyond 1e150)");
+  }
+  if (scale.has_remote_cells && scale.reach > kFarthestCell * scale.spread) {
+    throw ColumnError(
+        feature, "has a value over 1e12 standard deviations from the others",
+        " Rounding would erase them. If it is a code, replace it by a missing value.");
+  }
+  const double factor = scale.spread == 0 ? 0 : features.scaled[feature] ? 1 / scale.spread : 1;
+  describe(feature, scale.center, factor, factor * scale.norm);
+  return scale;
 }
 
 void Design::copy_column(Index column, Eigen::Ref<Vector> out) const {
-  const Stored entries = stored(column);
-  out.setConstant(-entries.offset);
-  for (Index e = 0; e < length(entries.values); ++e) {
-    out[entries.rows.empty() ? e : entries.rows[e]] += entries.values[e];
+  Matrix scratch;
+  out = Eigen::Map<const Vector>(read_rows({&column, 1}, 0, rows_, scratch)[0], rows_);
+}
+
+// Blocks of rows stay in cache while each panel of the root meets the columns above its diagonal.
+void Design::quadratic_forms(IndexSpan columns, const Matrix& root, Vector& out,
+                             const Watch& watch) const {
+  constexpr Index kRows = 512, kPanel = 10;
+  out.setZero(rows_);
+  Matrix scratch, image;
+  std::vector<Matrix> panels;
+  for (Index first = 0; first < length(columns); first += kPanel) {
+    const Index end = std::min(length(columns), first + kPanel);
+    panels.push_back(root.block(0, first, end, end - first));
+  }
+  for (Index start = 0; start < rows_; start += kRows) {
+    watch.check();
+    const Index count = std::min(kRows, rows_ - start);
+    ColumnBlock block = read_rows(columns, start, count, scratch);
+    for (const Matrix& panel : panels) {
+      block.count = panel.rows();
+      multiply_columns(block, count, panel, image, watch);
+      for (const auto column : image.colwise()) out.segment(start, count) += column.cwiseAbs2();
+    }
   }
 }
 
+double Design::products_cost(IndexSpan columns) const {
+  constexpr double kPreparing = 4;  // passes spent on scaling the columns by d
+  return (length(columns) / 2.0 + kPreparing) * (cost(columns) + rows_);
+}
+
 Indices Design::varying_columns() const {
-  Indices columns = first_indices(features() + 1);
-  std::erase_if(columns, [&](Index column) { return column > 0 && is_constant(column); });
+  Indices columns{0};
+  for (const Index feature : seen_) {
+    if (!is_constant(feature + 1)) columns.push_back(feature + 1);
+  }
   return columns;
 }
 

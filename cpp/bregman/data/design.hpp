@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "bregman/base/interrupt.hpp"
+#include "bregman/data/column_scale.hpp"
 #include "bregman/data/sample.hpp"
+#include "bregman/numerics/kernels.hpp"
 
 namespace bregman {
 
@@ -37,35 +39,61 @@ class Design {
   virtual double weighted_square(Index column, const Eigen::Ref<const Vector>& d,
                                  double total) const = 0;
 
-  // A column is its stored entries less its offset. No row indices means that every row is stored.
-  struct Stored {
-    std::span<const std::int32_t> rows;
-    Values values;
-    double offset = 0;
+  // out_i = |x_i' root|^2 on these columns, for an upper triangular root.
+  virtual void quadratic_forms(IndexSpan columns, const Matrix& root, Vector& out,
+                               const Watch& watch) const;
+
+  // X[first : first + count, columns]: a view of the design's own storage, or else of `scratch`.
+  // It is valid while `columns` and `scratch` are.
+  virtual ColumnBlock read_rows(IndexSpan columns, Index first, Index count,
+                                Matrix& scratch) const = 0;
+  virtual void copy_column(Index column, Eigen::Ref<Vector> out) const;
+
+  // Compressed columns: column j is its entries from start[j] to start[j + 1], less offset[j].
+  struct Compressed {
+    const Index* start;
+    const std::int32_t* row;
+    const double *value, *offset;
   };
-  virtual Stored stored(Index column) const = 0;
-  void copy_column(Index column, Eigen::Ref<Vector> out) const;
+  virtual std::optional<Compressed> compressed() const { return {}; }
+
   // Multiplications in one pass over these columns, weighted by how slowly they run.
   virtual double cost(IndexSpan columns) const = 0;
+  // The same for their products with each other, under one column of d.
+  virtual double products_cost(IndexSpan columns) const;
 
   Index rows() const { return rows_; }
   Index features() const { return center_.size(); }
-  // Each feature's weighted mean, which also stands in for a missing value.
+  // The features that the sample stores a value of, in rising order. The others are all zeros.
+  const Indices& seen() const { return seen_; }
+  // What is subtracted from each feature, which also stands in for a missing value.
   const Vector& center() const { return center_; }
+  // What each feature is then multiplied by.
+  const Vector& inverse_scale() const { return inverse_scale_; }
   bool is_constant(Index column) const { return inverse_scale_[column - 1] == 0; }
+  // The root of the weighted sum of squares of the numbers that a product with this column adds
+  // up, before any of them cancel. The product's rounding error is in proportion to it.
+  double magnitude(Index column) const { return magnitude_[column]; }
   // The intercept, then every column that is not constant.
   Indices varying_columns() const;
   // Undoes the centring and scaling of w, whose rows belong to `columns`, the intercept first.
   Coefficients in_caller_units(IndexSpan columns, const Matrix& w) const;
 
  protected:
-  // Centres and scales one feature's stored values, in place, and returns its offset. Rows that
-  // are not stored are zeros, with a total weight of `absent`.
-  double standardize(const Features& features, Index feature, std::span<double> values,
-                     const double* weights, double absent);
+  // `assign` calls this, and then `describe` or `standardize` for features in rising order. Those
+  // that it leaves out are not seen.
+  void resize(const Sample& sample, Index features);
+  // The feature's column is (x - center) * inverse_scale, and a constant's inverse scale is zero.
+  void describe(Index feature, double center, double inverse_scale, double magnitude);
+  // Fills in one feature's missing values, and describes it by the rule in column_scale.hpp. Rows
+  // that are not listed are zeros, with a total weight of `absent`.
+  ColumnScale standardize(const Features& features, Index feature, std::span<double> values,
+                          const double* weights, double absent);
 
+ private:
   Index rows_ = 0;
-  Vector center_, inverse_scale_;
+  Indices seen_;
+  Vector center_, inverse_scale_, magnitude_;
 };
 
 std::unique_ptr<Design> make_dense_design();

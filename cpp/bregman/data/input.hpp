@@ -25,6 +25,7 @@ struct Features {
   std::variant<DenseInput<double>, DenseInput<float>, SparseInput> matrix;
   Index rows = 0, columns = 0;
   std::span<const bool> scaled;  // whether each column is brought to unit variance
+  Values epsilons;               // of the type that each column came in; if empty, the matrix's own
   bool allow_missing = false;    // whether NaN stands for the column's mean
 };
 

@@ -4,7 +4,8 @@
 
 namespace bregman {
 
-void Sample::assign(IndexSpan input_rows, const Weights& weights, const Labels* labels) {
+void Sample::assign(IndexSpan input_rows, const Weights& weights, const Labels* labels,
+                    Values targets) {
   const Index known = labels ? length(labels->class_weight) : 1;
   const auto code_of = [&](Index row) { return labels ? labels->codes[row] : 0; };
   Indices next(known, 0);
@@ -22,9 +23,9 @@ void Sample::assign(IndexSpan input_rows, const Weights& weights, const Labels* 
   codes.clear();
   class_start.assign(1, 0);
   for (Index code = 0; code < known; ++code) {
-    if (next[code] == 0) continue;
+    if (next[code] == 0 && !(labels && labels->keep_absent)) continue;
     factor[code] = !labels            ? 1
-                   : labels->balanced ? share / factor[code]
+                   : labels->balanced ? share / std::max(factor[code], kTiny)
                                       : labels->class_weight[code];
     if (factor[code] == 0) continue;
     codes.push_back(code);
@@ -45,10 +46,19 @@ void Sample::assign(IndexSpan input_rows, const Weights& weights, const Labels* 
   inverse_weight = (weight.array() > 1e-200).select(weight.cwiseInverse(), 0.0);
   class_total.resize(classes());
   for (Index c = 0; c < classes(); ++c) {
-    class_total[c] = weight.segment(class_start[c], class_start[c + 1] - class_start[c]).sum();
+    class_total[c] = weight.segment(class_start[c], class_size(c)).sum();
   }
   total = class_total.sum();
   require(total > 1e-100 && total < 1e100, "sample_weight must sum to between 1e-100 and 1e100.");
+
+  target.resize(targets.empty() ? 0 : size());
+  for (Index i = 0; i < target.size(); ++i) target[i] = targets[rows[rows[i] == kPadding ? 0 : i]];
+}
+
+// The second pass removes the first's rounding error, so that a constant is its own mean.
+double Sample::target_mean() const {
+  const double rough = weight.dot(target) / total;
+  return rough + (weight.array() * (target.array() - rough)).sum() / total;
 }
 
 }  // namespace bregman

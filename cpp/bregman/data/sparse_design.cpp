@@ -1,4 +1,5 @@
 #include <numeric>
+#include <utility>
 
 #include "bregman/data/design.hpp"
 
@@ -9,30 +10,24 @@ namespace {
 class SparseDesign final : public Design {
  public:
   void assign(const Features& input, const Sample& sample, const Watch& watch) override {
-    rows_ = sample.size();
-    require(rows_ < std::numeric_limits<std::int32_t>::max(), "Sparse X has over 2^31 rows.");
+    resize(sample, input.columns);
+    require(rows() < std::numeric_limits<std::int32_t>::max(), "Sparse X has over 2^31 rows.");
     transpose(std::get<SparseInput>(input.matrix), input.columns, sample, watch);
-    center_.resize(input.columns);
-    inverse_scale_.resize(input.columns);
-    offset_.resize(input.columns + 1);
+    offset_.setZero(input.columns + 1);
     offset_[0] = -1;  // the intercept's column stores nothing
     const Index real_rows = (sample.weight.array() > 0).count();
-    std::vector<double> weights;
+    Indices to_fill;
     for (Index j = 1; j <= input.columns; ++j) {
-      if (j % 64 == 0) watch.check();
-      weights.clear();
-      for (Index e = start_[j]; e < start_[j + 1]; ++e) weights.push_back(sample.weight[row_[e]]);
-      const double present = std::accumulate(weights.begin(), weights.end(), 0.0);
-      const double absent =
-          length(weights) == real_rows ? 0 : std::max(sample.total - present, 1e-16 * sample.total);
-      offset_[j] = standardize(input, j - 1, {value_.data() + start_[j], weights.size()},
-                               weights.data(), absent);
+      if (start_[j] == start_[j + 1]) continue;
+      if (seen().size() % 64 == 63) watch.check();
+      if (!scale_column(input, sample, j, real_rows)) to_fill.push_back(j);
     }
+    if (!to_fill.empty()) fill_in(to_fill);
   }
 
   void multiply(IndexSpan columns, const Matrix& w, Matrix& out,
                 const Watch& watch) const override {
-    out.resize(rows_, w.cols());
+    out.resize(rows(), w.cols());
     for (Index c = 0; c < w.cols(); ++c) {
       double shift = 0;
       for (Index j = 0; j < length(columns); ++j) shift -= offset_[columns[j]] * w(j, c);
@@ -65,7 +60,7 @@ class SparseDesign final : public Design {
     const bool triangle = right.empty();
     if (triangle) right = left;
     out.setZero(length(left), length(right) * d.cols());
-    Vector column(rows_);
+    Vector column(rows());
     Matrix scaled, block;
     for (Index j = 0; j < length(right); ++j) {
       copy_column(right[j], column);
@@ -83,23 +78,94 @@ class SparseDesign final : public Design {
     return std::max(0.0, sum + offset_[j] * offset_[j] * total);
   }
 
-  Stored stored(Index j) const override {
-    const auto count = static_cast<std::size_t>(start_[j + 1] - start_[j]);
-    return {{row_.data() + start_[j], count}, {value_.data() + start_[j], count}, offset_[j]};
+  ColumnBlock read_rows(IndexSpan columns, Index first, Index count,
+                        Matrix& scratch) const override {
+    scratch.resize(count, length(columns));
+    for (Index j = 0; j < length(columns); ++j) {
+      scratch.col(j).setConstant(-offset_[columns[j]]);
+      const std::int32_t* end = row_.data() + start_[columns[j] + 1];
+      const std::int32_t* row = std::lower_bound(row_.data() + start_[columns[j]], end, first);
+      for (; row < end && *row < first + count; ++row) {
+        scratch(*row - first, j) += value_[row - row_.data()];
+      }
+    }
+    return ColumnBlock::of(scratch);
+  }
+
+  std::optional<Compressed> compressed() const override {
+    return Compressed{start_.data(), row_.data(), value_.data(), offset_.data()};
   }
 
   double cost(IndexSpan columns) const override {
     constexpr double kSlowdown = 12;  // of an indexed multiplication against a tiled one
     Index entries = 0;
     for (const Index j : columns) entries += start_[j + 1] - start_[j] + 4;
-    return kSlowdown * entries + rows_;
+    return kSlowdown * entries + rows();
   }
 
  private:
+  // Returns false if the column's centre is so far from zero that an offset would cancel digits.
+  // Such a column is nearly full, so it is centred in place and left to be filled in.
+  bool scale_column(const Features& input, const Sample& sample, Index j, Index real_rows) {
+    constexpr double kFarthestCenter = 8;  // in spreads
+    const std::span<double> values(value_.data() + start_[j], start_[j + 1] - start_[j]);
+    weights_.resize(values.size());
+    for (Index e = 0; e < length(values); ++e) weights_[e] = sample.weight[row_[start_[j] + e]];
+    const double absent = length(values) == real_rows ? 0 : absent_weight(sample, j);
+    const ColumnScale scale = standardize(input, j - 1, values, weights_.data(), absent);
+    const double factor = inverse_scale()[j - 1];
+    if (factor > 0 && std::abs(scale.center) > kFarthestCenter * scale.spread) {
+      for (double& x : values) x = (x - scale.center) * factor;
+      return false;
+    }
+    for (double& x : values) x *= factor;
+    offset_[j] = scale.center * factor;
+    // A product adds the offset twice: within the entries, and to take it away.
+    const double offsets = 2 * std::abs(offset_[j]) * magnitude(0);
+    describe(j - 1, scale.center, factor, magnitude(j) + offsets);
+    return true;
+  }
+
+  // The weight of the rows that column j does not store. Subtraction would lose a small one.
+  double absent_weight(const Sample& sample, Index j) const {
+    const double present = std::accumulate(weights_.begin(), weights_.end(), 0.0);
+    if (present < sample.total / 2) return sample.total - present;
+    double absent = 0;
+    for (Index i = 0, e = start_[j]; i < rows(); ++i) {
+      if (e < start_[j + 1] && row_[e] == i) {
+        ++e;
+      } else {
+        absent += sample.weight[i];
+      }
+    }
+    return absent;
+  }
+
+  // Stores every row of these centred columns. Later columns move first, so none is overwritten.
+  void fill_in(Indices columns) {
+    Index end = start_.back();
+    for (const Index j : columns) end += rows() - (start_[j + 1] - start_[j]);
+    row_.resize(end);
+    value_.resize(end);
+    for (Index j = features(); !columns.empty(); --j) {
+      Index from = std::exchange(start_[j + 1], end);
+      const bool fills = j == columns.back();
+      const double zero = -center()[j - 1] * inverse_scale()[j - 1];
+      for (Index i = rows() - 1; fills ? i >= 0 : from > start_[j]; --i) {
+        const bool stored = !fills || (from > start_[j] && row_[from - 1] == i);
+        from -= stored;
+        --end;
+        value_[end] = stored ? value_[from] : zero;
+        row_[end] = fills ? static_cast<std::int32_t>(i) : row_[from];
+      }
+      if (fills) columns.pop_back();
+    }
+  }
+
   void transpose(const SparseInput& input, Index columns, const Sample& sample,
                  const Watch& watch) {
     const auto for_each_entry = [&](auto visit) {
-      for (Index i = 0; i < rows_; ++i) {
+      for (Index i = 0; i < rows(); ++i) {
         const Index row = sample.rows[i];
         if (i % 256 == 0) watch.check();
         if (row == Sample::kPadding) continue;
@@ -133,6 +199,7 @@ class SparseDesign final : public Design {
   Indices start_;
   std::vector<std::int32_t> row_;
   std::vector<double> value_;
+  std::vector<double> weights_;  // of one column's entries
   Vector offset_;
 };
 

@@ -4,41 +4,24 @@
 #include <random>
 
 namespace bregman {
-namespace {
-
-// Returns u(z) at the root of z + stiffness * u(z) = target, by safeguarded Newton steps from z.
-// This is the exact update of one dual variable, whatever the link.
-double settle(const Link& link, double stiffness, double target, double z) {
-  double low = target - stiffness, high = target, value = 0, last_move = kInfinity;
-  z = std::clamp(z, low, high);
-  for (int step = 0; step < 60; ++step) {
-    const Link::Terms terms = link.at(z);
-    value = terms.value.first();
-    const double excess = z + stiffness * value - target;
-    if (std::abs(excess) <= 1e-11 * (1 + std::abs(target))) break;
-    (excess > 0 ? high : low) = z;
-    double next = z - excess / (1 + stiffness * terms.slope.first());
-    if (next < low || next > high || 2 * std::abs(next - z) > last_move) next = (low + high) / 2;
-    last_move = std::abs(next - z);
-    z = next;
-  }
-  return value;
-}
-
-}  // namespace
 
 void DualAscent::read_rows(const LinearProblem& problem, IndexSpan columns) {
   const Index rows = problem.design.rows();
   const auto for_each_entry = [&](auto visit) {
     for (Index j = 1; j < length(columns); ++j) {
       problem.watch.check();
-      const Design::Stored column = problem.design.stored(columns[j]);
-      offsets_[j] = column.offset;
-      for (Index e = 0; e < length(column.values); ++e) {
-        visit(column.rows.empty() ? e : column.rows[e], j, column.values[e]);
+      if (const auto stored = problem.design.compressed()) {
+        offsets_[j] = stored->offset[columns[j]];
+        for (Index e = stored->start[columns[j]]; e < stored->start[columns[j] + 1]; ++e) {
+          visit(stored->row[e], j, stored->value[e]);
+        }
+        continue;
       }
+      problem.design.copy_column(columns[j], scores_);
+      for (Index i = 0; i < rows; ++i) visit(i, j, scores_[i]);
     }
   };
+  scores_.resize(rows);
   offsets_.setZero(length(columns));
   stiffness_.setZero(rows);
   row_start_.assign(rows + 1, 0);
@@ -49,7 +32,7 @@ void DualAscent::read_rows(const LinearProblem& problem, IndexSpan columns) {
   for_each_entry([&](Index i, Index j, double x) { entries_[next[i]++] = {j, x}; });
 
   // The augmentation acts as one more column, a tenth as heavy as the rest of a typical row.
-  stiffness_ *= problem.C;
+  stiffness_ *= problem.penalty.C();
   intercept_step_ = std::max(stiffness_.mean() / 10, 10 / problem.sample.total);
   stiffness_.array() += intercept_step_;
 }
@@ -59,44 +42,20 @@ void DualAscent::shift_row(const LinearProblem& problem, Index row, const Vector
   weights_.col(0) -= intercept_step_ * change;
   for (Index e = row_start_[row]; e < row_start_[row + 1]; ++e) {
     const auto [j, x] = entries_[e];
-    for (Index c = 0; c < change.size(); ++c) weights_(c, j) -= problem.C * x * change[c];
+    for (Index c = 0; c < change.size(); ++c) weights_(c, j) -= problem.penalty.C() * x * change[c];
   }
 }
 
-void DualAscent::update_row(const LinearProblem& problem, Index row, Index label) {
+void DualAscent::update_row(const LinearProblem& problem, Index row) {
   const Index width = problem.loss.width();
   scores_ = weights_.col(0);
   for (Index e = row_start_[row]; e < row_start_[row + 1]; ++e) {
     const auto [j, x] = entries_[e];
     for (Index c = 0; c < width; ++c) scores_[c] += x * weights_(c, j);
   }
-  const double weight = problem.sample.weight[row], stiffness = stiffness_[row];
-  const Link& link = problem.loss.pair_link(label);
-  // The best mass for one side of a pair that shares `total`, given their score difference.
-  const auto best_mass = [&](double pull, double mass, double total, double difference) {
-    return total * settle(link, pull * total, difference + pull * mass, difference);
-  };
-
-  change_.setZero(width);
-  if (width == 1) {
-    const double sign = label == 1 ? -1 : 1, mass = sign * dual_(row, 0);
-    change_[0] = sign * (best_mass(stiffness, mass, weight, sign * scores_[0]) - mass);
-    return shift_row(problem, row, change_);
-  }
-  // One-vs-each pairs each class with the label. Softmax pairs it with the most probable class.
-  const auto mass_of = [&](Index c) { return dual_(row, c) + change_[c] + (c == label) * weight; };
-  const bool shared = problem.loss.is_softmax();
-  Index partner = label;
-  for (Index c = 0; shared && c < width; ++c) partner = mass_of(c) > mass_of(partner) ? c : partner;
-  for (Index c = 0; c < width; ++c) {
-    if (c == partner) continue;
-    const double mass = mass_of(c),
-                 total = shared ? std::max(0.0, mass + mass_of(partner)) : weight;
-    const double moved =
-        best_mass(2 * stiffness, mass, total, scores_[c] - scores_[partner]) - mass;
-    change_[c] += moved, change_[partner] -= moved;
-    scores_[partner] += stiffness * moved;
-  }
+  change_ = dual_.row(row);
+  problem.loss.ascend(row, stiffness_[row], scores_.data(), change_.data());
+  change_ -= dual_.row(row);
   shift_row(problem, row, change_);
 }
 
@@ -121,7 +80,7 @@ void DualAscent::solve(const LinearProblem& problem, const LinearSettings& setti
     for (Index i = 0; i < length(order); ++i) {
       if (i % 64 == 0) problem.watch.check();
       std::swap(order[i], order[i + random() % (order.size() - i)]);
-      update_row(problem, order[i].first, order[i].second);
+      update_row(problem, order[i].first);
     }
     if (++fit.iterations == settings.max_iterations || epoch % kCheckEvery == 0) {
       trial.weights = weights_.transpose();

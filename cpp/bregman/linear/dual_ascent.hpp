@@ -16,7 +16,7 @@ class DualAscent {
  private:
   void read_rows(const LinearProblem& problem, IndexSpan columns);
   void shift_row(const LinearProblem& problem, Index row, const Vector& change);
-  void update_row(const LinearProblem& problem, Index row, Index label);
+  void update_row(const LinearProblem& problem, Index row);
 
   // The stored entries of the design, by row. Offsets are folded into the intercept.
   Indices row_start_;

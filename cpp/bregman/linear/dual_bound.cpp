@@ -1,14 +1,30 @@
 #include "bregman/linear/dual_bound.hpp"
 
+#include "bregman/numerics/rounding.hpp"
+
 namespace bregman {
+
+// By Cauchy and Schwarz, the terms of a correlation add up to at most magnitude * size.
+void DualBound::correlation_doubt(const Design& design, IndexSpan columns, double size,
+                                  Vector& doubt) {
+  const double share = rounding_share(design.rows()) * size;
+  doubt.resize(length(columns));
+  for (Index j = 0; j < length(columns); ++j) doubt[j] = share * design.magnitude(columns[j]);
+}
 
 void DualBound::certify(const LinearProblem& problem, IndexSpan columns) {
   constant_ = problem.loss.make_dual_feasible(dual_);
   problem.design.correlate(columns, dual_, correlation_, problem.watch);
-  // Prices are rounded up, as the constant was rounded down.
-  prices_ = (problem.C / 2 * (1 + 1e-11)) * correlation_.rowwise().squaredNorm();
-  prices_[0] = 0;  // the intercept's correlation is zero by construction
-  if (!std::isfinite(constant_ + prices_.sum())) constant_ = 0, prices_.setZero();
+  double squares = 0;
+  for (const auto column : dual_.colwise()) {
+    squares += column.cwiseProduct(problem.sample.inverse_weight).dot(column);
+  }
+  correlation_doubt(problem.design, columns, std::sqrt(squares), doubt_);
+  problem.penalty.price(columns, correlation_, prices_, Values(doubt_.data(), doubt_.size()));
+  prices_ *= 1 + kBoundSlack;
+  if (std::isfinite(constant_ + prices_.sum())) return;
+  constant_ = 0;
+  prices_.setZero();
 }
 
 }  // namespace bregman

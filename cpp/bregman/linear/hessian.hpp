@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bregman/linear/problem.hpp"
-#include "bregman/numerics/cholesky.hpp"
+#include "bregman/linear/curvature.hpp"
+#include "bregman/numerics/signed_quadratic.hpp"
 
 namespace bregman {
 
@@ -36,13 +36,17 @@ struct FreeCoordinates {
   }
 
   // Writes the lower triangle of the Hessian on some positions of a list of columns, given
-  // Design::products for the whole list and the ridge for each position.
+  // Curvature::products for the whole list and the ridge for each position.
   void assemble(const Matrix& products, IndexSpan positions, const Vector& ridges,
                 Matrix& hessian) const;
 };
 
-// A ridge that keeps the intercept's equations solvable where a link is level.
-inline double intercept_ridge(const LossState& state) { return 1e-10 * state.value + 1e-200; }
+// A ridge that keeps the intercept's equations solvable where a link is level. A loss in the units
+// of a target says nothing about curvature, so the ridge is also held below the loss's own.
+inline double intercept_ridge(const Loss& loss, const LossState& state) {
+  constexpr double kShare = 1e-10, kLeast = 1e-200;
+  return kShare * std::min(state.value, loss.typical_curvature()) + kLeast;
+}
 
 // An approximation to the objective's Hessian, from the cheapest to the exact one.
 class Metric {
@@ -58,17 +62,33 @@ class Metric {
   void update(const LinearProblem& problem, IndexSpan columns, const Matrix& row_curvature,
               double on_intercept, Level level);
 
-  // Applies the inverse to a gradient.
+  // Applies the inverse to a gradient, regardless of signs.
   void solve(const Loss& loss, Matrix& gradient);
 
-  const Cholesky& cholesky() const { return cholesky_; }
-  const Matrix& pair_curvature() const { return curvature_; }  // after an exact update
+  // The best step in this metric from weights that keep their signs, to others that do.
+  void signed_step(const LinearProblem& problem, IndexSpan columns, const Matrix& weights,
+                   const Matrix& gradient, Matrix& step);
+  // After that: 0 for each weight that it holds at zero and 1 for the others, and the inverse on
+  // those others alone.
+  const Vector& free_mask() const { return free_mask_; }
+  void solve_free(Matrix& gradient);
+
+  // Of the whole matrix, above the diagonal level. Under signs it is factored on demand.
+  const Cholesky& cholesky();
+  Curvature& curvature() { return curvature_; }  // after an exact update
 
  private:
+  Matrix& matrix_for(const LinearProblem& problem);
+  void finish(const LinearProblem& problem);
+
   Level level_ = kDiagonal;
   Cholesky cholesky_;
-  Matrix curvature_, mean_curvature_, products_;
-  Vector diagonal_, free_;
+  SignedQuadratic signed_;
+  bool is_factored_ = false;
+  Watch watch_;
+  Curvature curvature_;
+  Matrix own_curvature_, mean_curvature_, products_;
+  Vector diagonal_, free_, signs_, free_mask_;
   Indices positions_;
 };
 

@@ -2,17 +2,16 @@
 
 namespace bregman {
 
+Coefficients LinearProblem::in_caller_units(IndexSpan columns, const Matrix& weights) const {
+  Coefficients model = design.in_caller_units(columns, weights);
+  model.intercept.array() += loss.origin();
+  return model;
+}
+
 void Fit::start(const LinearProblem& problem, Indices on_columns) {
   columns = std::move(on_columns);
   weights.setZero(length(columns), problem.loss.width());
-  if (problem.loss.pair_link(0).is_sigmoid()) {
-    const Eigen::RowVectorXd logs = problem.sample.class_total.array().log().transpose();
-    if (problem.loss.width() == 1) {
-      weights(0, 0) = logs[1] - logs[0];
-    } else {
-      weights.row(0) = logs.array() - logs.mean();
-    }
-  }
+  weights.row(0) = problem.loss.first_intercept();
   evaluate(problem);
 }
 
@@ -23,16 +22,18 @@ void Fit::drop_columns(Index first, Index count) {
   weights = weights(kept, Eigen::all).eval();
 }
 
-void Dataset::assign(const Features& features, IndexSpan rows, const Weights& weights,
-                     const Labels* labels, const Watch& watch) {
-  sample_.assign(rows, weights, labels);
-  if (!design_) design_ = Design::for_input(features);
-  design_->assign(features, sample_, watch);
+void Dataset::assign(const Observations& observations, IndexSpan rows, const Watch& watch) {
+  const Labels* labels = observations.has_labels() ? &observations.labels : nullptr;
+  sample_.assign(rows, observations.weights, labels, observations.target);
+  if (!design_) design_ = Design::for_input(observations.features);
+  design_->assign(observations.features, sample_, watch);
 }
 
-LinearProblem Dataset::problem(const std::optional<Link>& link, double C, const Watch& watch) {
-  loss_ = Loss::make(sample_, link);
-  return {*design_, sample_, *loss_, C, watch};
+LinearProblem Dataset::problem(const LossChoice& loss, const Penalty& penalty, const Watch& watch) {
+  loss_ = Loss::make(sample_, loss);
+  require(!penalty.has_signs() || loss_->width() == 1,
+          "monotonic_cst cannot be used with more than two classes.");
+  return {*design_, sample_, *loss_, penalty, watch};
 }
 
 }  // namespace bregman

@@ -2,20 +2,22 @@
 
 #include "bregman/data/design.hpp"
 #include "bregman/loss/loss.hpp"
+#include "bregman/penalty/penalty.hpp"
 
 namespace bregman {
 
-// Minimise loss(X W) + |W without its first row|^2 / (2 C). The first row is the intercept.
+// Minimise loss(X W) + penalty(W). The first row of W is the intercept.
 struct LinearProblem {
   const Design& design;
   const Sample& sample;
   const Loss& loss;
-  double C;
+  Penalty penalty;
   Watch watch;
 
-  double penalty(const Matrix& w) const {
-    return w.bottomRows(w.rows() - 1).squaredNorm() / (2 * C);
-  }
+  LinearProblem with_C(double C) const { return {design, sample, loss, penalty.with_C(C), watch}; }
+
+  // Undoes the design's centring and scaling, and the loss's choice of origin.
+  Coefficients in_caller_units(IndexSpan columns, const Matrix& weights) const;
 
   // Multiplications in one evaluation of the loss and its gradient on these columns.
   double pass_cost(IndexSpan columns) const {
@@ -39,20 +41,23 @@ struct Fit {
   void evaluate(const LinearProblem& problem) {
     problem.design.multiply(columns, weights, scores, problem.watch);
     problem.loss.evaluate(scores, loss);
-    objective = loss.value + problem.penalty(weights);
-    bound = 0, iterations = 0;
+    objective = loss.value + problem.penalty.value(weights);
+    bound = 0;
+    iterations = 0;
   }
 
   // Leaves the fit to be evaluated again.
   void drop_columns(Index first, Index count);
 
-  // Starts from the class frequencies alone.
+  // Starts from the intercept alone.
   void start(const LinearProblem& problem, Indices on_columns);
 };
 
 enum class LinearMethod { kAuto, kNewton, kLbfgs, kDual };
 
 struct LinearSettings {
+  static constexpr double kLeastTolerance = 1e-10;  // the bound's margin allows no less
+
   LinearMethod method = LinearMethod::kAuto;
   double tolerance = 1e-7;  // on the relative duality gap
   Index max_iterations = 1000;
@@ -66,11 +71,13 @@ struct LinearSettings {
 // The rows of one model, ready for any solver. Reusing it between models reuses its storage.
 class Dataset {
  public:
-  void assign(const Features& features, IndexSpan rows, const Weights& weights,
-              const Labels* labels, const Watch& watch);
+  // Takes a design of another kind than the input's own, for this and later samples.
+  void use(std::unique_ptr<Design> design) { design_ = std::move(design); }
+
+  void assign(const Observations& observations, IndexSpan rows, const Watch& watch);
 
   // The problem stays valid until the next call of either method.
-  LinearProblem problem(const std::optional<Link>& link, double C, const Watch& watch);
+  LinearProblem problem(const LossChoice& loss, const Penalty& penalty, const Watch& watch);
 
   const Sample& sample() const { return sample_; }
   const Design& design() const { return *design_; }

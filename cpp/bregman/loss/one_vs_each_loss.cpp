@@ -1,13 +1,13 @@
-#include "bregman/loss/loss.hpp"
+#include "bregman/loss/class_loss.hpp"
 
 namespace bregman {
 namespace {
 
 // The sum over classes s other than y of U(z_s - z_y). The state's slope holds the Hessian's
 // diagonal; its only other entries couple each s with y, and are minus the entry for s.
-class OneVsEachLoss final : public Loss {
+class OneVsEachLoss final : public ClassLoss {
  public:
-  OneVsEachLoss(const Sample& sample, const Link& link) : Loss(sample), link_(link) {}
+  OneVsEachLoss(const Sample& sample, const Link& link) : ClassLoss(sample, link) {}
 
   void evaluate(const Matrix& scores, LossState& state) const override {
     state.gradient.resize(scores.rows(), width());
@@ -22,7 +22,8 @@ class OneVsEachLoss final : public Loss {
         total = fused(weight, terms.potential, total);
         (weight * terms.value).store(&state.gradient(i, s));
         (weight * terms.slope).store(&state.slope(i, s));
-        values += terms.value, slopes += terms.slope;
+        values += terms.value;
+        slopes += terms.slope;
       }
       (-weight * values).store(&state.gradient(i, label));
       (weight * slopes).store(&state.slope(i, label));
@@ -30,21 +31,16 @@ class OneVsEachLoss final : public Loss {
     state.value = total.sum();
   }
 
-  void curvature(const LossState& state, Matrix& pairs) const override {
-    pairs.setZero(sample_.size(), pair_index(free_width(), 0));
-    for (Index c = 0; c < free_width(); ++c) {
-      pairs.col(pair_index(c, c)) = state.slope.col(c);
-      const Index begin = sample_.class_start[c], rows = sample_.class_start[c + 1] - begin;
-      for (Index s = 0; s < free_width(); ++s) {
-        if (s == c) continue;
-        pairs.col(pair_index(std::max(c, s), std::min(c, s))).segment(begin, rows) =
-            -state.slope.col(s).segment(begin, rows);
-      }
+  void curvature(const LossState& state, Index c, Index e, Eigen::Ref<Vector> out) const override {
+    if (c == e) {
+      out = state.slope.col(c);
+      return;
     }
-  }
-
-  void own_curvature(const LossState& state, Matrix& diagonal) const override {
-    diagonal = state.slope;
+    out.setZero();
+    for (const auto& [label, s] : {std::pair(c, e), std::pair(e, c)}) {
+      const Index first = sample_.class_start[label], rows = sample_.class_size(label);
+      out.segment(first, rows) = -state.slope.col(s).segment(first, rows);
+    }
   }
 
   void extrapolate(const LossState& state, Matrix& change) const override {
@@ -62,11 +58,34 @@ class OneVsEachLoss final : public Loss {
     });
   }
 
-  const Link& pair_link(Index) const override { return link_; }
-  bool is_softmax() const override { return false; }
+  // Each class in turn trades mass with the label.
+  void ascend(Index row, double stiffness, double* scores, double* dual) const override {
+    const Index label = sample_.label_of(row);
+    for (Index s = 0; s < width(); ++s) {
+      if (s == label) continue;
+      const double difference = scores[s] - scores[label];
+      const double moved =
+          best_mass(link_, 2 * stiffness, dual[s], sample_.weight[row], difference) - dual[s];
+      dual[s] += moved;
+      dual[label] -= moved;
+      scores[label] += stiffness * moved;
+    }
+  }
 
  private:
-  Link link_;
+  void clip_masses(Index label, Matrix& dual) const override {
+    for (Index s = 0; s < width(); ++s) {
+      masses(dual, label, s) = masses(dual, label, s).max(0.0).min(weights(label));
+    }
+  }
+
+  double conjugates(Index label, Matrix& dual) const override {
+    double total = 0;
+    for (Index s = 0; s < width(); ++s) {
+      if (s != label) total += link_conjugates(link_, label, masses(dual, label, s).data());
+    }
+    return total;
+  }
 };
 
 }  // namespace

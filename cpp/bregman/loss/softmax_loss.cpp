@@ -1,12 +1,12 @@
-#include "bregman/loss/loss.hpp"
+#include "bregman/loss/class_loss.hpp"
 
 namespace bregman {
 namespace {
 
 // log(sum of exp(z)) - z_y. The state's slope holds the probabilities.
-class SoftmaxLoss final : public Loss {
+class SoftmaxLoss final : public ClassLoss {
  public:
-  explicit SoftmaxLoss(const Sample& sample) : Loss(sample) {}
+  explicit SoftmaxLoss(const Sample& sample) : ClassLoss(sample, Link::sigmoid()) {}
 
   void evaluate(const Matrix& scores, LossState& state) const override {
     const Index rows = scores.rows(), end = rows * width();
@@ -41,21 +41,9 @@ class SoftmaxLoss final : public Loss {
     state.value = total.sum();
   }
 
-  void curvature(const LossState& state, Matrix& pairs) const override {
-    const Index rows = sample_.size();
-    pairs.resize(rows, pair_index(free_width(), 0));
-    for (Index c = 0; c < free_width(); ++c) {
-      for (Index e = 0; e <= c; ++e) {
-        const double *first = &state.slope(0, c), *second = &state.slope(0, e);
-        const double* weight = sample_.weight.data();
-        double* out = &pairs(0, pair_index(c, e));
-        const Pack same = c == e ? 1.0 : 0.0;
-        for (Index i = 0; i < rows; i += Pack::kSize) {
-          (Pack::load(weight + i) * Pack::load(first + i) * (same - Pack::load(second + i)))
-              .store(out + i);
-        }
-      }
-    }
+  void curvature(const LossState& state, Index c, Index e, Eigen::Ref<Vector> out) const override {
+    const auto probability = state.slope.array();
+    out = sample_.weight.array() * probability.col(c) * (double(c == e) - probability.col(e));
   }
 
   void own_curvature(const LossState& state, Matrix& diagonal) const override {
@@ -78,11 +66,48 @@ class SoftmaxLoss final : public Loss {
     });
   }
 
-  const Link& pair_link(Index) const override { return sigmoid_; }
-  bool is_softmax() const override { return true; }
+  // Each class in turn trades mass with the most probable one.
+  void ascend(Index row, double stiffness, double* scores, double* dual) const override {
+    const Index label = sample_.label_of(row);
+    const auto mass = [&](Index c) { return dual[c] + (c == label) * sample_.weight[row]; };
+    Index partner = label;
+    for (Index c = 0; c < width(); ++c) partner = mass(c) > mass(partner) ? c : partner;
+    for (Index c = 0; c < width(); ++c) {
+      if (c == partner) continue;
+      const double total = std::max(0.0, mass(c) + mass(partner));
+      const double difference = scores[c] - scores[partner];
+      const double moved = best_mass(link_, 2 * stiffness, mass(c), total, difference) - mass(c);
+      dual[c] += moved;
+      dual[partner] -= moved;
+      scores[partner] += stiffness * moved;
+    }
+  }
 
  private:
-  Link sigmoid_ = Link::sigmoid();
+  // A row's masses share its weight.
+  void clip_masses(Index label, Matrix& dual) const override {
+    auto factor = masses(dual, label, label);
+    factor = kTiny;
+    for (Index c = 0; c < width(); ++c) {
+      if (c != label) factor += masses(dual, label, c).max(0.0);
+    }
+    factor = (weights(label) / factor).min(1.0);
+    for (Index c = 0; c < width(); ++c) {
+      if (c != label) masses(dual, label, c) = masses(dual, label, c).max(0.0) * factor;
+    }
+  }
+
+  double conjugates(Index label, Matrix& dual) const override {
+    const auto entropy = [](Pack share) { return share * log(share); };
+    const auto own_entropy = [](Pack given) { return complement_entropy(given); };
+    double total = 0;
+    for (Index c = 0; c < width(); ++c) {
+      const double* mass = masses(dual, label, c).data();
+      total += c == label ? sum_over_shares(label, mass, own_entropy)
+                          : sum_over_shares(label, mass, entropy);
+    }
+    return total;
+  }
 };
 
 }  // namespace

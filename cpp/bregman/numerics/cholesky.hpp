@@ -15,9 +15,14 @@ class Cholesky {
 
   void forward(double* x) const;   // x = inverse(L) x
   void backward(double* x) const;  // x = inverse(L') x
-  void solve(double* x) const { forward(x), backward(x); }
+  void solve(double* x) const {
+    forward(x);
+    backward(x);
+  }
   void solve_rows(Matrix& rows, const Watch& watch) const;  // rows = rows * inverse(A)
+  // Also leaves inverse(L'), which is upper triangular, in `scratch`.
   void inverse_diagonal(Vector& diagonal, Matrix& scratch) const;
+  const Vector& inverse_pivots() const { return inverse_pivot_; }  // 1 / the diagonal of L
 
  private:
   void factor_panel(Index first, Index count);

@@ -16,23 +16,34 @@ struct LinePoint {
 // the step returned. Zero means that no step helps.
 template <class Probe>
 double line_search(LinePoint start, double flatness, double longest, Probe&& probe) {
-  double low = 0, low_slope = start.slope, high = kInfinity, high_slope = 0, step = 1;
-  for (int tries = 0; tries < 40; ++tries) {
+  // After a few tries any descent will do, and forty shrink a bracket to nothing.
+  constexpr int kFussyTries = 4, kMostTries = 40;
+  constexpr double kValueNoise = 1e-14;
+  // A secant's guess is kept away from a bracket's ends, and is made to overshoot to find one.
+  constexpr double kLeastShare = 0.1, kMostShare = 0.8;
+  constexpr double kOvershoot = 1.25, kLeastGrowth = 1.3, kMostGrowth = 4;
+  double low = 0, low_slope = start.slope, high = kInfinity, high_slope = 0;
+  double step = std::min(1.0, longest);
+  for (int tries = 0; tries < kMostTries; ++tries) {
     const LinePoint point = probe(step);
     // Near the optimum, values differ by less than their rounding, and only slopes can be trusted.
-    const bool lower = point.value <= start.value + 1e-14 * std::abs(start.value);
+    const bool lower = point.value <= start.value + kValueNoise * std::abs(start.value);
     const bool flat = std::abs(point.slope) <= -flatness * start.slope;
-    if (lower && (flat || (point.slope < 0 && (step >= longest || tries >= 4)))) return step;
+    if (lower && (flat || (point.slope < 0 && (step >= longest || tries >= kFussyTries))))
+      return step;
     if (lower && point.slope < 0) {
-      low = step, low_slope = point.slope;
+      low = step;
+      low_slope = point.slope;
     } else {
-      high = step, high_slope = point.slope > 0 ? point.slope : kInfinity;
+      high = step;
+      high_slope = point.slope > 0 ? point.slope : kInfinity;
     }
     if (high < kInfinity) {
-      step = low + (high - low) * std::clamp(low_slope / (low_slope - high_slope), 0.1, 0.8);
+      step = low + (high - low) *
+                       std::clamp(low_slope / (low_slope - high_slope), kLeastShare, kMostShare);
     } else {
       const double secant = start.slope / std::min(start.slope - low_slope, -1e-300);
-      step = std::min(longest, step * std::clamp(1.25 * secant, 1.3, 4.0));
+      step = std::min(longest, step * std::clamp(kOvershoot * secant, kLeastGrowth, kMostGrowth));
     }
   }
   probe(low);

@@ -23,6 +23,8 @@ struct Pack {
   void store(double* to) const { Eigen::internal::pstoreu(to, value); }
   double first() const { return Eigen::internal::pfirst(value); }
   double sum() const { return Eigen::internal::predux(value); }
+  double least() const { return Eigen::internal::predux_min(value); }
+  double greatest() const { return Eigen::internal::predux_max(value); }
 
   friend Pack operator+(Pack a, Pack b) { return Eigen::internal::padd(a.value, b.value); }
   friend Pack operator-(Pack a, Pack b) { return Eigen::internal::psub(a.value, b.value); }
@@ -57,10 +59,10 @@ inline Pack if_less(Pack a, Pack b, Pack yes, Pack no) {
 
 inline int count_negative(Pack x) {
 #if defined(EIGEN_VECTORIZE_AVX512)
-  return __builtin_popcount(_mm512_cmp_pd_mask(x.value, _mm512_setzero_pd(), _CMP_LT_OQ));
+  return std::popcount(unsigned{_mm512_cmp_pd_mask(x.value, _mm512_setzero_pd(), _CMP_LT_OQ)});
 #elif defined(EIGEN_VECTORIZE_AVX)
-  return __builtin_popcount(
-      _mm256_movemask_pd(_mm256_cmp_pd(x.value, Pack(0.0).value, _CMP_LT_OQ)));
+  return std::popcount(
+      unsigned(_mm256_movemask_pd(_mm256_cmp_pd(x.value, Pack(0.0).value, _CMP_LT_OQ))));
 #else
   return static_cast<int>(if_less(x, 0.0, 1.0, 0.0).sum());
 #endif
@@ -73,7 +75,8 @@ EIGEN_ALWAYS_INLINE Pack polynomial(Pack x, const double (&c)[N]) {
   const Pack square = x * x;
   Pack even = c[N - 2], odd = c[N - 1];
   for (std::size_t i = N - 2; i > 0; i -= 2) {
-    even = fused(even, square, c[i - 2]), odd = fused(odd, square, c[i - 1]);
+    even = fused(even, square, c[i - 2]);
+    odd = fused(odd, square, c[i - 1]);
   }
   return fused(odd, x, even);
 }
@@ -91,30 +94,58 @@ EIGEN_ALWAYS_INLINE Pack map_bits(Pack x, Function function) {
 // Losses are mostly exponentials and logarithms. Eigen's spend half of their time on overflow and
 // on subnormal numbers, which a floor on the argument rules out here.
 
-// exp(x) for x <= 0. The floor also keeps products of two results away from slow subnormals.
-EIGEN_ALWAYS_INLINE Pack decay(Pack x, double floor = -230) {
-  constexpr double kTaylor[] = {1,
-                                1,
-                                1. / 2,
-                                1. / 6,
-                                1. / 24,
-                                1. / 120,
-                                1. / 720,
-                                1. / 5040,
-                                1. / 40320,
-                                1. / 362880,
-                                1. / 3628800,
-                                1. / 39916800,
-                                1. / 479001600,
-                                1. / 6227020800};
-  constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
-  // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
-  constexpr double kRound = 0x1.8p52 + 1023;
-  x = max(x, floor);
-  const Pack rounded = fused(x, std::numbers::log2e, kRound), twos = rounded - kRound;
-  const Pack rest = fused(twos, -kLog2Low, fused(twos, -kLog2High, x));
-  return polynomial(rest, kTaylor) * map_bits(rounded, [](auto bits) { return bits << 52; });
+// 1 / k!, the coefficients of exp, for `N` values of k from `First` on.
+template <std::size_t First, std::size_t N>
+struct ExpSeries {
+  constexpr ExpSeries() {
+    double factorial = 1;
+    for (std::size_t k = 0; k < First + N; ++k) {
+      if (k >= First) terms[k - First] = 1 / factorial;
+      factorial *= double(k + 1);
+    }
+  }
+  double terms[N] = {};
+};
+
+// exp(x) = power * exp(rest), where the power is of two and |rest| <= log(2) / 2.
+struct ExpParts {
+  EIGEN_ALWAYS_INLINE explicit ExpParts(Pack x) {
+    constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
+    // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
+    constexpr double kRound = 0x1.8p52 + 1023;
+    const Pack rounded = fused(x, std::numbers::log2e, kRound), twos = rounded - kRound;
+    rest = fused(twos, -kLog2Low, fused(twos, -kLog2High, x));
+    power = map_bits(rounded, [](auto bits) { return bits << 52; });
+  }
+
+  Pack power, rest;
+};
+
+// Within this limit, a product of three exponentials is neither a slow subnormal nor infinite.
+inline constexpr double kLargestExponent = 230;
+
+// exp(x) for x <= 0.
+EIGEN_ALWAYS_INLINE Pack decay(Pack x, double floor = -kLargestExponent) {
+  constexpr ExpSeries<0, 14> kSeries;
+  const ExpParts parts(max(x, floor));
+  return polynomial(parts.rest, kSeries.terms) * parts.power;
 }
+
+// exp(x), exp(x) - 1 and exp(x) - 1 - x, each accurate near zero.
+struct Exponential {
+  EIGEN_ALWAYS_INLINE explicit Exponential(Pack x) {
+    constexpr ExpSeries<2, 12> kSeries;
+    x = min(x, kLargestExponent);
+    const ExpParts parts(max(x, -kLargestExponent));
+    const Pack curved = parts.rest * parts.rest * polynomial(parts.rest, kSeries.terms);
+    const Pack line = fused(parts.power, parts.rest, parts.power - 1.0);
+    value = fused(parts.power, parts.rest + curved, parts.power);
+    less_one = fused(parts.power, curved, line);
+    above_tangent = fused(parts.power, curved, line - x);
+  }
+
+  Pack value, less_one, above_tangent;
+};
 
 // log(m) = 2 atanh((m - 1) / (m + 1)), for a mantissa m within a factor sqrt(2) of 1. x is finite.
 EIGEN_ALWAYS_INLINE Pack log(Pack x) {

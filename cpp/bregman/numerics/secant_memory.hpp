@@ -10,13 +10,16 @@ namespace bregman {
 class SecantMemory {
  public:
   void clear() { count_ = 0; }
+  bool empty() const { return count_ == 0; }
 
   // Keeps a step and the change of gradient over it, if they show positive curvature.
   void remember(const Matrix& step, const Matrix& change) {
     const double curvature = step.cwiseProduct(change).sum();
-    if (!(curvature > 1e-12 * step.norm() * change.norm())) return;
+    if (!(curvature > kLeastCosine * step.norm() * change.norm())) return;
     Pair& pair = pairs_[count_++ % kPairs];
-    pair.step = step, pair.change = change, pair.curvature = curvature;
+    pair.step = step;
+    pair.change = change;
+    pair.curvature = curvature;
   }
 
   // Turns a gradient into the step to subtract. precondition(g) applies the approximate inverse.
@@ -31,7 +34,8 @@ class SecantMemory {
     precondition(gradient);
     if (count_ == 0) return;
     const Pair& latest = pairs_[(count_ - 1) % kPairs];
-    precondition(scratch_ = latest.change);
+    scratch_ = latest.change;
+    precondition(scratch_);
     gradient *= latest.curvature / scratch_.cwiseProduct(latest.change).sum();
     for (Index i = oldest; i < count_; ++i) {
       const Pair& pair = pairs_[i % kPairs];
@@ -41,7 +45,8 @@ class SecantMemory {
   }
 
  private:
-  static constexpr Index kPairs = 12;
+  static constexpr Index kPairs = 12;  // more would cost as much as a pass over sparse data
+  static constexpr double kLeastCosine = 1e-12;  // below which curvature is rounding
   struct Pair {
     Matrix step, change;
     double curvature, share;

@@ -95,7 +95,7 @@ double LearnedLink::evaluate(const LinearProblem& problem, const Matrix& scores,
       sums[k] = fused(gradient, clamp(z, edges[k], edges[k + 1]), sums[k]);
     }
   }
-  const double ridge = steepness_ * problem.penalty(weights);
+  const double ridge = steepness_ * problem.penalty.value(weights);
   const Eigen::ArrayXd powers = slopes_.array().pow(kSteepnessPower);
   shape_gradient_ = 2 * ridge / powers.sum() * powers / slopes_.array();
   shape_gradient_ -= loss_.gradient.sum() * anchor_ramps_;
@@ -106,8 +106,7 @@ double LearnedLink::evaluate(const LinearProblem& problem, const Matrix& scores,
 }
 
 LinearProblem LearnedLink::stiffened(LinearProblem problem) const {
-  problem.C /= steepness_;
-  return problem;
+  return problem.with_C(problem.penalty.C() / steepness_);
 }
 
 // Of the loss in each score, without the curvature of g: Gauss-Newton's approximation.
@@ -156,13 +155,14 @@ void LearnedLink::descend(const LinearProblem& problem, Index max_iterations, do
   double objective = evaluate(problem, fit_.scores, fit_.weights, shape_), marked = objective;
   for (Index& round = result_.iterations; round < max_iterations; ++round) {
     problem.design.correlate(fit_.columns, score_gradient_, block, problem.watch);
-    block.bottomRows(features) += steepness_ / problem.C * fit_.weights.bottomRows(features);
+    block.bottomRows(features) +=
+        steepness_ / problem.penalty.C() * fit_.weights.bottomRows(features);
     weights_in(gradient) = block;
     gradient.bottomRows(pieces()) = shape_gradient_;
     // Curvature changes quickly at first, and then hardly at all.
     if (round == 0 || round == 8 || round == 64) {
       metric_.update(stiffened(problem), fit_.columns, score_curvature(problem),
-                     intercept_ridge(loss_), level);
+                     intercept_ridge(problem.loss, loss_), level);
       update_shape_metric(problem);
     }
     if (round > 0) memory_.remember(step, gradient - last_gradient);
@@ -184,7 +184,7 @@ void LearnedLink::descend(const LinearProblem& problem, Index max_iterations, do
       const double ridge =
           weights.bottomRows(features).cwiseProduct(block.bottomRows(features)).sum();
       return LinePoint{objective, score_gradient_.cwiseProduct(score_change).sum() +
-                                      steepness_ / problem.C * ridge +
+                                      steepness_ / problem.penalty.C() * ridge +
                                       shape_gradient_.dot(step.col(0).tail(pieces()))};
     });
     step *= taken;

@@ -29,7 +29,7 @@ Matrix left_out_scores(const LinearProblem& problem, const Fit& fit, const Matri
   Matrix scores = fit.scores;
   Metric metric;
   for (Index c = 0; c < scores.cols(); ++c) {
-    metric.update(problem, fit.columns, curvature.col(c), intercept_ridge(fit.loss),
+    metric.update(problem, fit.columns, curvature.col(c), intercept_ridge(problem.loss, fit.loss),
                   Metric::kShared);
     const Eigen::ArrayXd reach =
         unit * inverse_lengths(problem, fit.columns, metric.cholesky()).array();

@@ -13,7 +13,7 @@ const Relaxation& Brancher::relax(const SubsetProblem& problem, Node& node, Rela
   const double passes = Metric::cost(linear, relaxation_.columns, Metric::kExact) /
                         linear.pass_cost(relaxation_.columns);
   // A weak ridge makes gradient steps slow, and so a Hessian worth more of them.
-  const double conditioning = std::sqrt(linear.C * linear.sample.total);
+  const double conditioning = std::sqrt(linear.penalty.C() * linear.sample.total);
   if (passes <= std::min(conditioning / 5 + 2, 300.0)) {
     outcome_.work += by_newton_.solve(relaxation_, node);
   } else {

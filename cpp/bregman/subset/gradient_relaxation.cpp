@@ -22,7 +22,7 @@ double GradientRelaxation::solve(Relaxation& relaxation, Node& node) {
   current_.weights = node.weights(columns, Eigen::all);
   score(relaxation, current_);
   ahead_ = current_;
-  if (node.lipschitz == 0) node.lipschitz = linear.sample.total / 4;
+  if (node.lipschitz == 0) node.lipschitz = linear.loss.typical_curvature();
 
   double momentum = 1, primal = kInfinity;
   Index steps = 0;

@@ -12,8 +12,8 @@ void LastPlaceScreen::assemble(const SubsetProblem& problem, const Node& node, I
   problem.append_columns(added, columns_);
   node.model->restrict_to(columns_, positions_, linear_);
   coordinates.from_gradient(linear_, gradient_);
-  ridges_.setConstant(length(columns_), 1 / problem.linear.C);
-  ridges_[0] = intercept_ridge(node.model->loss);
+  ridges_.setConstant(length(columns_), problem.linear.penalty.ridge());
+  ridges_[0] = intercept_ridge(problem.linear.loss, node.model->loss);
   coordinates.assemble(node.model->products, positions_, ridges_, hessian);
 }
 
@@ -34,7 +34,7 @@ void LastPlaceScreen::predict_gains(const SubsetProblem& problem, const Node& no
   cholesky_.solve_rows(coupling_ = cross, problem.linear.watch);
   by_coordinate_ = hessian_.diagonal().tail(rest) - coupling_.cwiseProduct(cross).rowwise().sum();
   by_coordinate_ = (gradient_.tail(rest) + cross.lazyProduct(solution_)).array().square() /
-                   (2 * by_coordinate_.array().max(1 / problem.linear.C));
+                   (2 * by_coordinate_.array().max(problem.linear.penalty.ridge()));
   const Index count = problem.linear.loss.free_width();
   by_column_ = by_coordinate_.reshaped(count, rest / count).colwise().sum().transpose();
   problem.sum_by_group(node.free, by_column_, 0, gains_);

@@ -52,7 +52,8 @@ const std::vector<Neighbours::Move>& Neighbours::additions(const SubsetProblem& 
       move.predicted += block.gradient.dot(block.step) / 2;
     } else if (length(problem.columns_of[candidates[move.add]]) * count > kLargestBlock) {
       // Too large to predict: take the curvature of a unit column at its greatest.
-      move.predicted -= cut_.prices[move.add] / (1 + linear.C * linear.sample.total / 4);
+      move.predicted -=
+          cut_.prices[move.add] / (1 + linear.penalty.C() * linear.loss.typical_curvature());
     }
   }
   std::ranges::stable_sort(additions_, {}, &Move::predicted);
@@ -66,8 +67,7 @@ void Neighbours::eliminate(const SubsetProblem& problem, IndexSpan shortlist) {
   metric_.update(linear, base_->columns, base_->loss, Metric::kExact);
   columns_.clear();
   for (const Index c : shortlist) problem.append_columns({&candidates_[c], 1}, columns_);
-  linear.design.products(columns_, base_->columns, metric_.pair_curvature(), products_,
-                         linear.watch);
+  metric_.curvature().products(linear, columns_, base_->columns, products_);
   cross_.resize(length(columns_) * count, length(base_->columns) * count);
   for (Index j = 0; j < length(base_->columns); ++j) {
     for (Index e = 0; e < count; ++e) {
@@ -88,8 +88,8 @@ void Neighbours::eliminate(const SubsetProblem& problem, IndexSpan shortlist) {
     block_of_[shortlist[b]] = b;
     Block& block = blocks_[b];
     block.first = std::exchange(first, first + size);
-    linear.design.products(columns, {}, metric_.pair_curvature(), products_, linear.watch);
-    ridges_.setConstant(length(columns), 1 / linear.C);
+    metric_.curvature().products(linear, columns, {}, products_);
+    ridges_.setConstant(length(columns), linear.penalty.ridge());
     Matrix& schur = block.schur.matrix();
     coordinates.assemble(products_, first_indices(length(columns)), ridges_, schur);
     schur.triangularView<Eigen::Lower>() -=

@@ -31,8 +31,8 @@ std::shared_ptr<const QuadraticModel> NewtonRelaxation::expand(const Relaxation&
   linear.loss.extrapolate(loss_, change_ = -scores_);
   linear.design.correlate(relaxation.columns, change_, model->linear, linear.watch);
   model->constant = loss_.value - (loss_.gradient + change_).cwiseProduct(scores_).sum() / 2;
-  linear.loss.curvature(loss_, curvature_);
-  linear.design.products(relaxation.columns, {}, curvature_, model->products, linear.watch);
+  curvature_.assign(linear, loss_);
+  curvature_.products(linear, relaxation.columns, {}, model->products);
   return model;
 }
 
@@ -55,11 +55,11 @@ NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
           model.products(at, at * pairs + Loss::pair_index(c, c)) / (free * coordinates.count);
     }
   }
-  const double spread_ridge = length(relaxation.free) / (linear.C * relaxation.budget);
-  const double coupling = 0.5 * std::sqrt(spread_ridge * (curvature + 1 / linear.C));
+  const double spread_ridge = length(relaxation.free) / (linear.penalty.C() * relaxation.budget);
+  const double coupling = 0.5 * std::sqrt(spread_ridge * (curvature + linear.penalty.ridge()));
   ridges_.setConstant(rows, coupling);
-  ridges_.head(fixed).setConstant(1 / linear.C);
-  ridges_[0] = intercept_ridge(model.loss);
+  ridges_.head(fixed).setConstant(linear.penalty.ridge());
+  ridges_[0] = intercept_ridge(linear.loss, model.loss);
   coordinates.assemble(model.products, positions_, ridges_, cholesky_.matrix());
   cholesky_.factor(linear.watch);
 

@@ -37,7 +37,8 @@ class NewtonRelaxation {
   Estimate minimise(Relaxation& relaxation, const QuadraticModel& model, double accuracy);
 
   Matrix weights_, anchor_, shrunk_, scaled_dual_, linear_, gradient_;
-  Matrix scores_, change_, curvature_, scratch_;
+  Matrix scores_, change_, scratch_;
+  Curvature curvature_;
   LossState loss_;
   Indices positions_;
   Vector ridges_, free_, variance_, by_column_;

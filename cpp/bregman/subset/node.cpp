@@ -41,11 +41,12 @@ void Relaxation::find_shares(const Matrix& v, double offset) {
 double Relaxation::penalty(const Matrix& weights) {
   find_shares(weights, 0);
   const double on_free = (norms_.array().square() / shares_.array().max(1e-200)).sum();
-  return (by_column_.segment(1, fixed_columns - 1).sum() + on_free) / (2 * problem->linear.C);
+  return (by_column_.segment(1, fixed_columns - 1).sum() + on_free) /
+         (2 * problem->linear.penalty.C());
 }
 
 double Relaxation::shrink(Matrix& v, double step) {
-  const double offset = step / problem->linear.C;
+  const double offset = step / problem->linear.penalty.C();
   find_shares(v, offset);
   const double total =
       by_column_.segment(1, fixed_columns - 1).sum() / std::pow(1 + offset, 2) +
@@ -59,12 +60,11 @@ double Relaxation::shrink(Matrix& v, double step) {
     }
   }
   v.array().colwise() *= by_column_.array();
-  return total / (2 * problem->linear.C);
+  return total / (2 * problem->linear.penalty.C());
 }
 
 const Cut& Relaxation::predict(double constant, const Matrix& correlation) {
-  by_column_ = problem->linear.C / 2 * correlation.rowwise().squaredNorm();
-  by_column_[0] = 0;
+  problem->linear.penalty.price(columns, correlation, by_column_);
   predicted_.assign(*problem, free, constant, by_column_, fixed_columns);
   return predicted_;
 }

@@ -1,0 +1,78 @@
+#include "bregman/loss/class_loss.hpp"
+
+#include "bregman/loss/circulation.hpp"
+#include "bregman/numerics/rounding.hpp"
+
+namespace bregman {
+
+Eigen::RowVectorXd ClassLoss::first_intercept() const {
+  if (!link_.is_sigmoid()) return Eigen::RowVectorXd::Zero(width());
+  const Eigen::RowVectorXd logs = sample_.class_total.array().log().transpose();
+  if (width() == 1) return Eigen::RowVectorXd::Constant(1, logs[1] - logs[0]);
+  return logs.array() - logs.mean();
+}
+
+// Summed by class, masses are flows, and the dual's columns sum to zero exactly when each class
+// gives what it gets. So it is enough to turn some flows down.
+double ClassLoss::make_dual_feasible(Matrix& dual) const {
+  const Index classes = sample_.classes();
+  Matrix flow = Matrix::Zero(classes, classes);
+  for (Index label = 0; label < classes; ++label) {
+    clip_masses(label, dual);
+    for (Index c = 0; c < classes; ++c) {
+      if (c != label) flow(label, c) = masses(dual, label, c).sum();
+    }
+  }
+  const Matrix kept = shares_that_balance(flow);
+  double value = 0;
+  for (Index label = 0; label < classes; ++label) value -= settle_masses(label, kept, dual);
+  const double cancelled = link_magnitude() * flow.sum();
+  return value - kBoundSlack * std::abs(value) - rounding_share(sample_.size()) * cancelled;
+}
+
+// Turns one class's masses down, writes its rows' dual variables, and returns their conjugates.
+double ClassLoss::settle_masses(Index label, const Matrix& kept, Matrix& dual) const {
+  auto own = masses(dual, label, label);
+  if (width() > 1) own.setZero();
+  for (Index c = 0; c < sample_.classes(); ++c) {
+    if (c == label) continue;
+    if (kept(label, c) < 1) masses(dual, label, c) *= kept(label, c);
+    if (width() > 1) own += masses(dual, label, c);
+  }
+  const double total = conjugates(label, dual);
+  if (width() > 1 || label == 1) own = -own;
+  return total;
+}
+
+double ClassLoss::link_conjugates(const Link& link, Index label, const double* mass) const {
+  double total = 0;
+  link.specialise([&](const auto& inlined) {
+    total = sum_over_shares(label, mass, [&](Pack share) { return inlined.conjugate(share); });
+  });
+  return total;
+}
+
+// The mass is total * u(z) at the root of z + pull * u(z) = target, which Newton steps find within
+// a shrinking bracket.
+double ClassLoss::best_mass(const Link& link, double stiffness, double mass, double total,
+                            double difference) {
+  constexpr int kMostSteps = 60;  // as many halvings exhaust a double
+  constexpr double kAccuracy = 1e-11;
+  const double pull = stiffness * total, target = difference + stiffness * mass;
+  double low = target - pull, high = target, z = std::clamp(difference, low, high);
+  double share = 0, last_move = kInfinity;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const Link::Terms terms = link.at(z);
+    share = terms.value.first();
+    const double excess = z + pull * share - target;
+    if (std::abs(excess) <= kAccuracy * (1 + std::abs(target))) break;
+    (excess > 0 ? high : low) = z;
+    double next = z - excess / (1 + pull * terms.slope.first());
+    if (next < low || next > high || 2 * std::abs(next - z) > last_move) next = (low + high) / 2;
+    last_move = std::abs(next - z);
+    z = next;
+  }
+  return total * share;
+}
+
+}  // namespace bregman
