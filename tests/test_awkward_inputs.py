@@ -5,6 +5,7 @@ import pickletools
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
@@ -223,3 +224,99 @@ def test_a_pickle_holds_only_arrays_and_python_values(estimator):
     texts = {text for _, text, _ in pickletools.genops(pickled) if isinstance(text, str)}
     assert not [text for text in texts if text.startswith(("bregman._core", "highspy", "pybind"))]
     assert_array_equal(output(pickle.loads(pickled), X), output(model, X))
+
+
+def shares_of(weights):
+    return weights / weights.sum()
+
+
+@pytest.mark.parametrize("total", [1, 0.8, 1.003, 1e-200])
+def test_weights_that_add_up_to_one_are_shares(model, data, total):
+    X, y = data
+    weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
+    effective_rows = weights.sum() ** 2 / (weights @ weights)
+    assert_allclose(
+        fitted_output(model, X, y, total * shares_of(weights)),
+        fitted_output(model, X, y, effective_rows * shares_of(weights)),
+        atol=1e-4,
+    )
+
+
+def test_equal_shares_are_no_weights_and_small_counts_stay_counts():
+    X, y = classification(2000, 3)
+    model = bregman.LinearClassifier()
+    assert_allclose(fitted_output(model, X, y, np.full(2000, 1 / 2000)), fitted_output(model, X, y))
+    assert_allclose(
+        fitted_output(model, X, y, np.full(2000, 1e-3)),
+        fitted_output(bregman.LinearClassifier(C=1e-3), X, y),
+        atol=1e-5,
+    )
+
+
+@pytest.mark.parametrize("shuffled", ["y", "sample_weight"])
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "calibrated"])
+def test_the_same_index_in_another_order_is_refused(name, shuffled):
+    model = clone(MODELS[name])
+    X, y = classification(60, 3)
+    given = {"X": pd.DataFrame(X), "y": pd.Series(y), "sample_weight": pd.Series(np.ones(60))}
+    model.fit(**given)
+    given[shuffled] = given[shuffled][::-1]
+    for method in (model.fit, model.score):
+        with pytest.raises(ValueError, match=f"X and {shuffled} have the same index"):
+            method(**given)
+
+
+def test_score_reads_labels_as_fit_does():
+    X, y = classification(60, 3)
+    labels = np.array(["good", "bad"])[y]
+    model = bregman.LinearClassifier().fit(X, labels)
+    assert model.score(X, [f"{label} " for label in labels]) == np.mean(model.predict(X) == labels)
+
+
+def with_a_category(classes):
+    X, y = classification(300, 2, classes, strength=2)
+    home = np.array(["own", "rent", None])[np.digitize(X[:, 0], [0.8, 1.4])]
+    return pd.DataFrame({"home": home, "x": X[:, 1]}), y
+
+
+def linear_scores(model, X):
+    """The scores of rows with a category and a number, from the public attributes."""
+    terms = dict(zip(model.coef_names_, np.atleast_2d(model.coef_).T, strict=True))
+    names = ["home is missing" if pd.isna(home) else f"home={home}" for home in X["home"]]
+    effects = np.array([terms.get(name, 0 * terms["x"]) for name in names])
+    return model.intercept_ + effects + np.outer(X["x"], terms["x"])
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "calibrated"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_unseen_category_has_the_average_effect(name, classes):
+    X, y = with_a_category(classes)
+    weights = np.linspace(0.5, 2, len(y))
+    model = clone(MODELS[name]).fit(X, y, weights)
+    seen, unseen = linear_scores(model, X), linear_scores(model, X.assign(home="boat"))
+    assert np.ptp(seen - unseen) > 0.05
+    assert_allclose(weights @ seen, weights @ unseen, atol=1e-8)
+
+
+def test_centring_leaves_the_training_rows_as_they_were():
+    X, y = with_a_category(3)
+    dummies = pd.get_dummies(X, dummy_na=True, dtype=float).to_numpy()
+    model = bregman.LinearClassifier(standardize=False)
+    assert_allclose(fitted_output(model, X, y), fitted_output(model, dummies, y), atol=1e-6)
+
+
+def test_a_level_that_only_other_segments_saw_has_the_average_effect():
+    X, y = with_a_category(2)
+    by = np.where(X["home"] == "rent", 0, np.arange(len(y)) % 2)
+    batch, rows = bregman.fit_batch(bregman.LinearClassifier(), X, y, by=by), X[by == 1]
+    with warnings.catch_warnings(action="ignore"):
+        chances = batch.predict_proba(rows.assign(home="rent"), by=by[by == 1])
+    log_odds = np.log(chances[:, 1] / chances[:, 0])
+    assert log_odds.mean() == pytest.approx(batch[1].decision_function(rows).mean())
+
+
+def test_an_error_of_the_core_names_the_column(model):
+    X, y = with_a_category(2)
+    X.loc[7, "x"] = 1e200
+    with pytest.raises(ValueError, match="'x'"):
+        model.fit(X, y)

@@ -14,11 +14,16 @@ import bregman
 
 ESTIMATORS = [
     bregman.LinearClassifier(),
+    bregman.LinearRegressor(),
+    bregman.LinearRegressor("poisson"),
     bregman.LearnedLinkClassifier(),
     bregman.BregmanTronClassifier(),
     bregman.SLIsotronRegressor(),
     bregman.BestSubsetClassifier(k=2),
     bregman.BestSubsetClassifierCV(max_k=2, Cs=[1.0], cv=3),
+    bregman.BestSubsetRegressor(k=2),
+    bregman.BestSubsetRegressor(k=2, loss="poisson"),
+    bregman.BestSubsetRegressorCV(max_k=2, Cs=[1.0], cv=3),
     bregman.CalibratedClassifier(cv=3),
     bregman.IsotonicRegression(),
     bregman.Calibrator(),

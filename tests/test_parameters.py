@@ -10,7 +10,7 @@ BAD_VALUES = {
     "C": [0, -1, np.nan, np.inf, "1", None],
     "Cs": [[], [0], [np.nan], 0, "many", None, [[1, 2], [3, 4]]],
     "band": [0.5, "wide", None],
-    "class_weight": ["heavy", {0: -1}, {"0": 2}, [1, 2]],
+    "class_weight": ["heavy", {0: -1}, {"none": 2}, [1, 2]],
     "gap": [-0.1, 1, None],
     "increasing": ["up", None],
     "k": [-1, 1.5, True, None],

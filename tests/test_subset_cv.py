@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
     GroupKFold,
@@ -163,3 +164,11 @@ def test_threads_give_the_same_path():
     alone, threaded = (BestSubsetClassifierCV(4, n_jobs=jobs).fit(*planted()) for jobs in (1, 3))
     assert_array_equal(alone.path_["mean_score"], threaded.path_["mean_score"])
     assert_array_equal(alone.support_, threaded.support_)
+
+
+def test_folds_that_were_cut_short_are_named_in_the_one_warning():
+    with pytest.warns(ConvergenceWarning, match=r"folds \[1, 2, 3\] of 3") as caught:
+        BestSubsetClassifierCV(4, cv=3, time_limit=0).fit(*planted())
+    assert len(caught) == 1
+    assert "not proved optimal" in str(caught[0].message)
+    assert caught[0].filename == __file__

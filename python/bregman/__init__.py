@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from ._family.link import Link
     from ._isotonic.estimator import IsotonicRegression
     from ._isotonic.function import isotonic_regression
-    from ._linear.estimators import LinearClassifier
+    from ._linear.estimators import LinearClassifier, LinearRegressor
     from ._single_index.bregmantron import BregmanTronClassifier, SLIsotronRegressor
     from ._single_index.learned_link import LearnedLinkClassifier
     from ._subset.certificate import Certificate, Status, Subset
-    from ._subset.cross_validation import BestSubsetClassifierCV
-    from ._subset.estimators import BestSubsetClassifier
+    from ._subset.cross_validation import BestSubsetClassifierCV, BestSubsetRegressorCV
+    from ._subset.estimators import BestSubsetClassifier, BestSubsetRegressor
 
 __version__ = "0.1.0"
 
@@ -27,6 +27,8 @@ __all__ = [
     "Batch",
     "BestSubsetClassifier",
     "BestSubsetClassifierCV",
+    "BestSubsetRegressor",
+    "BestSubsetRegressorCV",
     "BregmanTronClassifier",
     "CalibratedClassifier",
     "Calibrator",
@@ -34,6 +36,7 @@ __all__ = [
     "IsotonicRegression",
     "LearnedLinkClassifier",
     "LinearClassifier",
+    "LinearRegressor",
     "Link",
     "SLIsotronRegressor",
     "Status",
@@ -50,21 +53,21 @@ __all__ = [
 # Names load on first use, because importing scikit-learn takes far longer than most fits.
 _NAMES_BY_MODULE = {
     "_batch.batch": ["Batch", "join_batches"],
-    "_single_index.bregmantron": ["BregmanTronClassifier", "SLIsotronRegressor"],
+    "_batch.fit_batch": ["fit_batch"],
     "_calibration.calibrated_classifier": ["CalibratedClassifier"],
     "_calibration.calibrator": ["Calibrator"],
-    "_subset.certificate": ["Certificate", "Status", "Subset"],
-    "_batch.fit_batch": ["fit_batch"],
-    "_isotonic.estimator": ["IsotonicRegression"],
-    "_isotonic.function": ["isotonic_regression"],
-    "_single_index.learned_link": ["LearnedLinkClassifier"],
-    "_linear.estimators": ["LinearClassifier"],
-    "_family.link": ["Link"],
     "_engine.native": ["instruction_set"],
     "_export.persistence": ["load", "save"],
     "_export.sql": ["to_sql"],
-    "_subset.estimators": ["BestSubsetClassifier"],
-    "_subset.cross_validation": ["BestSubsetClassifierCV"],
+    "_family.link": ["Link"],
+    "_isotonic.estimator": ["IsotonicRegression"],
+    "_isotonic.function": ["isotonic_regression"],
+    "_linear.estimators": ["LinearClassifier", "LinearRegressor"],
+    "_single_index.bregmantron": ["BregmanTronClassifier", "SLIsotronRegressor"],
+    "_single_index.learned_link": ["LearnedLinkClassifier"],
+    "_subset.certificate": ["Certificate", "Status", "Subset"],
+    "_subset.cross_validation": ["BestSubsetClassifierCV", "BestSubsetRegressorCV"],
+    "_subset.estimators": ["BestSubsetClassifier", "BestSubsetRegressor"],
 }
 
 if not TYPE_CHECKING:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .rows import refuse_times
+from .weights import shares_as_counts
+
 Array = NDArray[Any]
 LARGEST_COUNT = 2**62
 
@@ -39,6 +42,10 @@ def is_auto(name: str, value: Any) -> bool:
     return isinstance(value, str) and bool(check_choice(name, value, "auto"))
 
 
+def is_collection(given: Any) -> bool:
+    return np.iterable(given) and not isinstance(given, str)
+
+
 def check_jobs(n_jobs: Any) -> int | None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
@@ -51,15 +58,20 @@ def as_floats(name: str, values: Any) -> Array:
         raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
     if hasattr(values, "tocsr"):
         raise ValueError(f"{name} must be a dense array, not a sparse matrix.")
-    try:
-        array = np.asarray(values)
-        if array.dtype not in (np.float64, np.float32) and array.dtype.kind != "c":
-            array = array.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must hold only numbers, and no missing value: {error}") from error
+    array = _as_array(name, values)
+    if array.dtype not in (np.float64, np.float32) and array.dtype.kind != "c":
+        refuse_times(name, array)
+        array = _as_array(name, array, np.float64)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
     return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
+
+
+def _as_array(name: str, values: Any, dtype: Any = None) -> Array:
+    try:
+        return np.asarray(values, dtype)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold only numbers, and no missing value: {error}") from error
 
 
 def as_vector(name: str, values: Any, rows: int | None = None) -> Array:
@@ -89,9 +101,15 @@ def check_finite(name: str, values: Array) -> Array:
     return values
 
 
-def as_weights(sample_weight: Any, rows: int) -> Array | None:
+def as_given_weights(sample_weight: Any, rows: int) -> Array | None:
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
         return np.full(rows, float(sample_weight))
     return as_vector("sample_weight", sample_weight, rows)
+
+
+def as_weights(sample_weight: Any, rows: int, segment: Array | None = None) -> Array | None:
+    """Weights as counts of rows. `segment` numbers the model that each row belongs to."""
+    weights = as_given_weights(sample_weight, rows)
+    return None if weights is None else shares_as_counts(weights, segment)

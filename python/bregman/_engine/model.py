@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from .checks import Array
+from .checks import Array, as_weights
 from .native import core
 from .outcome import Outcome
 from .records import Record, Records
@@ -34,6 +34,10 @@ class Model(BaseEstimator):
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
         """Validates the parameters and the data."""
         raise NotImplementedError
+
+    def _weights(self, y: Array, sample_weight: Any, segment: Array | None = None) -> Array | None:
+        """The weights to fit by, where `segment` numbers each row's model in a batch."""
+        return as_weights(sample_weight, len(y), segment)
 
     def _unpack(self, context: Context, record: Record) -> None:
         """Sets the public fitted attributes."""

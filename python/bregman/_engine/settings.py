@@ -18,6 +18,9 @@ class Settings:
         """What a fitted model must remember of these settings."""
         return {}
 
+    def check_targets(self, context: dict[str, Any]) -> None:
+        """Raises ValueError if these settings do not suit the family's part of a context."""
+
     @contextmanager
     def alone(self) -> Iterator[tuple[Self, Progress | None]]:
         """The settings and the progress bar of a fit that is not part of a batch."""

@@ -7,15 +7,16 @@ import numpy as np
 from scipy.special import kl_div
 
 from .._data.labels import as_target
-from .._engine.checks import Array, as_floats, as_weights, check_choice
+from .._engine.checks import Array, as_floats, check_choice
 from .._engine.records import Record, Records, expect
 from .._engine.summary import Paragraphs
 from .._engine.task import Context
-from .family import ScoresOf, Targets, evaluate_curves, link_table, links_of
+from .family import ScoresOf, evaluate_curves, link_table, links_of
 from .link import Link
 from .loss import REGRESSION_LOSSES
 
 LARGEST_LOG_MEAN = 690  # the exponential overflows not far beyond this
+_RATE_ROUNDING = 0.01  # how far from whole a count may be, after its rate was stored as text
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,17 @@ class Amounts:
     link: Link | None = None  # one model's curve
 
     @staticmethod
-    def targets(y: Any, sample_weight: Any, rows: int) -> Targets:
-        return Targets(as_floats("y", as_target(y, rows)), as_weights(sample_weight, rows))
+    def read(y: Any, rows: int) -> Array:
+        return as_floats("y", as_target(y, rows))
+
+    @staticmethod
+    def are_exposures(rates: Array, weights: Array) -> bool:
+        """Whether they make whole counts of the rates, which shares would not."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            counts = rates * weights
+            counts = counts[np.isfinite(counts)]
+        whole = np.round(counts)
+        return bool(whole.any() and np.allclose(counts, whole, _RATE_ROUNDING, _RATE_ROUNDING))
 
     @classmethod
     def with_given_loss(cls, context: Context) -> Self:
@@ -68,10 +78,23 @@ class Amounts:
     def check(self, records: Records) -> int:
         if self.mean == "curve":
             expect(records.expect_curves(1, 2) >= 0, "a link falls")
+        if "class_rows" in records.fields:
+            records.expect_sizes(class_rows=1, class_totals=2)
         return 1
 
     def score_names(self) -> list[str]:
         return ["coefficient"]
+
+    def describe_rows(self, context: Context, record: Record) -> list[str]:
+        if "class_rows" not in record:
+            return []
+        (rows,), (weight, total) = record["class_rows"], record["class_totals"]
+        if self.mean == "exp":
+            facts = f"with {total:,.0f} events in an exposure of {weight:,.6g}"
+        else:
+            weighted = f"whose weights add up to {weight:,.6g}, " * (not np.isclose(rows, weight))
+            facts = f"{weighted}where y has a mean of {total / weight:.6g}"
+        return [f"Fitted on {rows:,.0f} rows, {facts}."]
 
     def describe(self) -> Paragraphs:
         if self.link is not None:

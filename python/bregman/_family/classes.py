@@ -38,9 +38,12 @@ class Classes:
         if not len(classes):
             raise ValueError("Input y contains NaN or missing labels alone.")
         factors, balanced = class_weights(class_weight, classes)
-        return Targets(
-            codes, as_weights(sample_weight, rows), factors, balanced, {"classes": classes}
-        )
+        context: Context = {"classes": classes}
+        if balanced:
+            context["class_weight"] = "balanced"
+        elif np.ptp(factors):
+            context["class_weight"] = dict(zip(classes.tolist(), factors.tolist(), strict=True))
+        return Targets(codes, as_weights(sample_weight, rows), factors, balanced, context)
 
     @classmethod
     def with_given_link(cls, context: Context) -> Self:
@@ -112,6 +115,8 @@ class Classes:
         model = np.repeat(np.arange(len(counts)), counts)
         placed = records.values("classes") + len(self.classes) * model
         expect(np.all(counts > 1) and np.all(np.diff(placed) > 0), "classes are missing or repeat")
+        if "class_rows" in records.fields:
+            records.expect_sizes(class_rows=counts, class_totals=counts)
         scores = _score_count(counts)
         if self.links:
             expect(self.links[0].range == (0, 1), "the link does not span 0 to 1")
@@ -124,6 +129,24 @@ class Classes:
 
     def score_names(self) -> list[str]:
         return ["coefficient"] if len(self.classes) == 2 else list(map(str, self.classes))
+
+    def describe_rows(self, context: Context, record: Record) -> list[str]:
+        sentences, class_weight = [], context.get("class_weight")
+        if "class_rows" in record:
+            rows, totals = record["class_rows"], record["class_totals"]
+            sentences.append(f"Fitted on {rows.sum():,.0f} rows: {self._by_class(rows, 0)}.")
+            if not np.allclose(rows, totals):
+                sentences.append(f"Their weights add up to {self._by_class(totals, 1)}.")
+        if class_weight is not None:
+            sentences.append(
+                f"The class weights are {class_weight!r}, so the probabilities speak of the "
+                "reweighted classes, and not of the rates in your rows."
+            )
+        return sentences
+
+    def _by_class(self, amounts: Array, decimals: int) -> str:
+        pairs = zip(amounts.tolist(), self.classes.tolist(), strict=True)
+        return ", ".join(f"{amount:,.{decimals}f} of {label!r}" for amount, label in pairs)
 
     def describe(self) -> Paragraphs:
         if len(self.links) > 1:

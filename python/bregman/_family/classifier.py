@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
-from .._engine.checks import Array
+from .._data.labels import encode_labels
+from .._data.matching import LevelIndex
+from .._engine.checks import Array, as_weights
+from .._engine.rows import check_same_order
 from .._engine.task import Context
 from .classes import Classes
 from .family import Targets
@@ -44,6 +47,19 @@ class Classifier(ClassifierMixin, ScoreModel[Classes]):
         decisions = self.decision_function(X)
         winners = decisions > 0 if decisions.ndim == 1 else decisions.argmax(axis=1)
         return self.classes_[np.asarray(winners, dtype=np.intp)]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The accuracy of `predict`. Labels are read as `fit` reads them."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        predicted = self.predict(X)
+        codes, labels = encode_labels(y, len(predicted))
+        if (codes < 0).any():
+            raise ValueError("Input y contains NaN or a missing label.")
+        known = LevelIndex(self.classes_.tolist()).positions(labels.tolist())
+        if (known < 0).all() and labels.dtype.kind != self.classes_.dtype.kind:
+            raise ValueError(f"y holds none of the classes {self.classes_.tolist()}.")
+        right = (known[codes] >= 0) & (self.classes_[known[codes]] == predicted)
+        return float(np.average(right, weights=as_weights(sample_weight, len(right))))
 
     def _targets(self, y: Any, sample_weight: Any, rows: int) -> Targets:
         return Classes.targets(y, sample_weight, rows, self.class_weight)

@@ -59,6 +59,9 @@ class Family(Protocol):
     def score_names(self) -> list[str]:
         """The headings of a summary's coefficients."""
 
+    def describe_rows(self, context: Context, record: Record) -> list[str]:
+        """Sentences on the training rows. Files of format 1 did not count them."""
+
     def describe(self) -> Paragraphs:
         """What the scores mean."""
 

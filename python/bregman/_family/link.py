@@ -136,6 +136,8 @@ class Link:
         Pass ``objective=link.objective``, and get probabilities as ``link(raw_scores)``. It also
         takes the ``(scores, dataset)`` arguments of their ``train`` functions. The Hessian is kept
         above a twentieth of the link's mean slope, since a Newton step cannot use a level piece.
+        Raw scores should start at 0: that is ``base_score=0`` in `XGBRegressor`, but
+        ``base_score=0.5`` in `XGBClassifier`, which reads it as a probability.
         """
         if hasattr(scores, "get_label"):
             y_true, scores, sample_weight = scores.get_label(), y_true, scores.get_weight()

@@ -12,10 +12,12 @@ from .._engine.checks import Array
 from .._engine.model import Model
 from .._engine.outcome import Outcome
 from .._engine.records import Record, Records, expect
+from .._engine.rows import check_same_order
 from .._engine.settings import Settings
 from .._engine.summary import Paragraphs, Summary
 from .._engine.task import Context, Task
 from .family import Family, ScoresOf, Targets
+from .loss import Loss
 
 F = TypeVar("F", bound=Family)
 
@@ -28,6 +30,11 @@ class ScoreModel(Model, Generic[F]):
     """
 
     # The family
+
+    @staticmethod
+    def _loss(loss: Any) -> Loss:
+        """Checks the `loss` parameter."""
+        raise NotImplementedError
 
     def _targets(self, y: Any, sample_weight: Any, rows: int) -> Targets:
         raise NotImplementedError
@@ -73,8 +80,10 @@ class ScoreModel(Model, Generic[F]):
     # The whole
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         schema, matrix, targets = self._read(X, y, sample_weight)
         settings = self._settings(schema)
+        settings.check_targets(targets.context)
         return Task(
             matrix,
             targets.y,
@@ -105,10 +114,12 @@ class ScoreModel(Model, Generic[F]):
         schema = context["schema"]
         self.n_features_in_ = schema.count
         if schema.variables is not None:
-            self.feature_names_in_ = np.array([v.name for v in schema.variables], dtype=object)
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
         attributes = self._term_attributes(context, record)
         attributes |= self._family(context).attributes(record)
         attributes |= self._outcome(context).attributes(record)
+        if "C" in record:
+            attributes["C_"] = float(record["C"][0])
         for name, value in attributes.items():
             setattr(self, name, value)
 
@@ -128,11 +139,22 @@ class ScoreModel(Model, Generic[F]):
         expect(isinstance(context["schema"], Schema), "the schema is missing")
         self._check_terms(context, records, self._family(context).check(records))
         self._outcome(context).check(records)
+        if "C" in records.fields:
+            records.expect_sizes(C=1)
 
     def _summary(self) -> Summary:
+        family = self._fitted_family()
+        training = [*family.describe_rows(self._context, self._record), *self._describe_ridge()]
         return Summary.of(
             type(self).__name__,
+            *([" ".join(training)] if training else []),
             *self._describe_terms(),
-            *self._fitted_family().describe(),
+            *family.describe(),
             *self._outcome(self._context).describe(self._record),
         )
+
+    def _describe_ridge(self) -> list[str]:
+        if "C" not in self._record:
+            return []
+        chosen = ", chosen by leave-one-out loss" if self._context.get("auto_C") else ""
+        return [f"C is {self._record['C'][0]:g}{chosen}."]

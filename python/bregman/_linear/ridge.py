@@ -1,11 +1,13 @@
 """The ridge fit of every column: its settings, and its outcome."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
-from .._engine.checks import Array, check_choice, check_count, check_number
+from .._engine.checks import Array, check_choice, check_count, check_number, is_auto
 from .._engine.outcome import Outcome
 from .._engine.records import Record, Records, relative_gap
 from .._engine.settings import Settings
@@ -19,7 +21,10 @@ DEFAULT_MAX_ITER = 10_000
 _SMALLEST_TOL = 1e-10  # the bound is rounded down, so it cannot come closer
 
 
-def check_C(name: str, C: Any) -> float:
+def check_C(name: str, C: Any, loss: Loss) -> float:
+    """Only least squares has a finite optimum without a ridge, whatever the data."""
+    if loss.name == "squared" and isinstance(C, Real) and math.inf == C:
+        return math.inf
     return check_number(name, C, 1e-30, 1e30)
 
 
@@ -48,7 +53,7 @@ class RidgeSettings(Settings):
         return cls(
             loss.name,
             loss.link,
-            check_C("C", C),
+            None if is_auto("C", C) else check_C("C", C, loss),
             signs,
             check_choice("solver", solver, "auto", "newton", "lbfgs", "dual"),
             max(check_number("tol", tol, 0, 1), _SMALLEST_TOL),
@@ -56,7 +61,11 @@ class RidgeSettings(Settings):
         )
 
     def context(self) -> Context:
-        return Loss(self.loss, self.link).context() | {"tol": self.tol}
+        return Loss(self.loss, self.link).context() | {"tol": self.tol, "auto_C": self.C is None}
+
+    def check_targets(self, context: Context) -> None:
+        if self.signs is not None and (count := len(context.get("classes", ()))) > 2:
+            raise ValueError(f"monotonic_cst needs two classes, but y has {count}.")
 
 
 class RidgeOutcome(Outcome):

@@ -9,9 +9,10 @@ from .._data.schema import Schema
 from .._engine.checks import Array, check_flag
 from .._engine.records import Record, Records
 from .._engine.summary import Paragraphs, Table
-from .._engine.task import Context
+from .._engine.task import Context, Segments, Task
 from .._family.family import ScoresOf
 from .._family.score_model import ScoreModel
+from .centring import centre_categories
 from .coefficients import Coefficients
 
 _MOST_TERMS = 200  # in a summary
@@ -28,6 +29,12 @@ class IndexModel(ScoreModel[Any]):
     def _scaled(self, schema: Schema) -> Array:
         # Scaling the indicator of a rare category would let it escape the ridge.
         return schema.is_value & check_flag("standardize", self.standardize)
+
+    def _solve(self, task: Task, segments: Segments) -> Records:
+        schema, records = task.context["schema"], super()._solve(task, segments)
+        records.errors = {model: schema.with_names(e) for model, e in records.errors.items()}
+        centre_categories(schema, records)
+        return records
 
     def _term_attributes(self, context: Context, record: Record) -> dict[str, Any]:
         schema, per_score = context["schema"], self._family(context).per_score
@@ -57,26 +64,16 @@ class IndexModel(ScoreModel[Any]):
         coefficients = Coefficients.of_records(context["schema"], records, owner)
         return partial(coefficients.scores, coefficients.encode(X, type(self).__name__))
 
-    @staticmethod
-    def _variables_in_use(schema: Schema, coef: Array) -> Array:
-        used = coef.reshape(-1, schema.width).any(axis=0)
-        return np.bincount(schema.owners[used], minlength=schema.count) > 0
-
     def _describe_terms(self) -> Paragraphs:
         fitted = self._coefficients()
         schema, names = fitted.schema, fitted.schema.column_names()
         used = np.flatnonzero(fitted.coef.any(axis=0))
         rows = [("(intercept)", *fitted.intercept.tolist())]
         rows += [(names[j], *fitted.coef[:, j].tolist()) for j in used[:_MOST_TERMS]]
-        note = "Coefficients are in the units of your columns."
-        variables = [schema.columns[j] for j in np.unique(schema.owners[used])]
-        if any(variable.kind == "category" for variable in variables):
-            note += " A category adds its own value, and an unseen one adds nothing."
-        if any(variable.kind != "category" and variable.has_missing for variable in variables):
-            note += " A missing number counts as the training mean, plus its 'is missing' value."
+        notes = ["Coefficients are in the units of your columns.", *schema.notes(fitted.coef)]
         if len(used) > _MOST_TERMS:
-            note += f" These are the first {_MOST_TERMS} of {len(used)}."
-        return [note, Table(["term", *self._fitted_family().score_names()], rows)]
+            notes.append(f"These are the first {_MOST_TERMS} of {len(used)}.")
+        return [" ".join(notes), Table(["term", *self._fitted_family().score_names()], rows)]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,6 @@
 """What a subset search found, and what it proved."""
 
-import math
+import decimal
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -8,7 +8,15 @@ from .._engine.checks import Array
 
 
 class Status(StrEnum):
-    """How a search ended. Only "optimal" is a proof."""
+    """How a search ended. Only "optimal" is a proof.
+
+    The others are "time_limit", "node_limit", "interrupted", "heuristic" and "stalled".
+
+    Examples
+    --------
+    >>> bregman.Status.OPTIMAL == "optimal"
+    True
+    """
 
     OPTIMAL = "optimal"
     TIME_LIMIT = "time_limit"
@@ -25,17 +33,37 @@ class Certificate:
     Attributes
     ----------
     status : Status
+        How the search ended.
     objective : float
-        The penalised training loss of the chosen subset.
+        The penalised training loss of the chosen subset, with its `charges`.
     lower_bound : float
         No allowed subset has an objective below this.
     gap : float
         ``(objective - lower_bound) / objective``.
-    loss : {"logistic", "one_vs_each", "quadratic", "link"}
+    loss : {"logistic", "one_vs_each", "quadratic", "link", "squared", "poisson"}
         The loss in the objective.
     nodes : int
         The nodes searched, or the rounds of cutting planes.
     seconds : float
+        How long the search took.
+    null_objective : float or None
+        The objective of the intercept alone. Models saved by release 0.1 lack it.
+    charges : dict of str to float
+        What each selected category or curve added to the objective, for the fit that its extra
+        parameters would gain from noise alone.
+    fixed : tuple of str
+        What was chosen from the training rows before the search, such as "C" or "knots". The
+        bound does not cover other choices of these.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> model = bregman.BestSubsetClassifier(k=2).fit(*load_wine(return_X_y=True))
+    >>> proof = model.certificate_
+    >>> proof.lower_bound <= proof.objective < proof.null_objective
+    True
+    >>> proof.explain().startswith("Proved optimal.")
+    True
     """
 
     status: Status
@@ -45,28 +73,77 @@ class Certificate:
     loss: str
     nodes: int
     seconds: float = field(compare=False)
+    null_objective: float | None = None
+    charges: dict[str, float] = field(default_factory=dict, hash=False)
+    fixed: tuple[str, ...] = ()
 
     def explain(self) -> str:
         """In plain words, what this does and does not prove."""
-        loss = "given link's" if self.loss == "link" else self.loss
-        percent = math.ceil(1e4 * self.gap) / 100  # rounded up, so that the claim stays true
-        claim = (
-            f"The chosen subset has a penalised {loss} loss of {self.objective:.6g} on the "
-            f"training rows, and no allowed subset of this size is more than {percent:g}% below it."
+        sentences = [self._verdict(), self._claim(), self._gain(), self._charges(), self._fixed()]
+        sentences.append(
+            "This does not prove that these variables cause the outcome, that they would be "
+            "chosen from another sample, or that they predict new rows best."
         )
-        verdict = {
+        return " ".join(filter(None, sentences))
+
+    def _verdict(self) -> str:
+        return {
             Status.OPTIMAL: "Proved optimal.",
             Status.HEURISTIC: "Not proved optimal: no proof was attempted.",
         }.get(self.status, f"Not proved optimal: the search ended with status '{self.status}'.")
+
+    def _claim(self) -> str:
+        loss = {"link": "given link's", "poisson": "Poisson"}.get(self.loss, self.loss)
+        room = _rounded_up(self.objective - self.lower_bound)
         return (
-            f"{verdict} {claim} This does not prove that these variables cause the outcome, that "
-            "they would be chosen from another sample, or that they predict new rows best."
+            f"The chosen subset has a penalised {loss} loss of {self.objective:.6g} on the "
+            f"training rows, and no allowed subset of this size is more than {room} "
+            f"({_rounded_up(100 * self.gap)}%) below it."
         )
+
+    def _gain(self) -> str:
+        if self.null_objective is None or (gain := self.null_objective - self.objective) <= 0:
+            return ""
+        share = _rounded_up(100 * (self.objective - self.lower_bound) / gain)
+        return f"That is {share}% of the {gain:.6g} that it gains over the intercept alone."
+
+    def _charges(self) -> str:
+        if not self.charges:
+            return ""
+        listed = ", ".join(f"{charge:.3g} for {name}" for name, charge in self.charges.items())
+        return f"The loss includes charges for extra parameters: {listed}."
+
+    def _fixed(self) -> str:
+        if not self.fixed:
+            return ""
+        return f"Chosen from the same rows, and fixed before the search: {', '.join(self.fixed)}."
+
+
+def _rounded_up(value: float) -> str:
+    """To three digits, and upwards so that a claim stays true."""
+    digits = decimal.Context(3, decimal.ROUND_CEILING).create_decimal(repr(value))
+    return f"{float(digits):g}"
 
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """A subset of the variables, as a boolean mask, and its objective."""
+    """One of the `n_best` subsets of a search.
+
+    Attributes
+    ----------
+    support : boolean array of shape (n_features_in_,)
+        Which variables it holds.
+    objective : float
+        Its penalised training loss, with its charges.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> model = bregman.BestSubsetClassifier(k=2, n_best=2).fit(*load_wine(return_X_y=True))
+    >>> best, second = model.subsets_
+    >>> best.objective < second.objective
+    True
+    """
 
     support: Array
     objective: float

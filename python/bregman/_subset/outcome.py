@@ -25,6 +25,7 @@ class SearchOutcome(Outcome):
 
     def certificate(self, record: Record) -> Certificate:
         objective, bound = float(record["objectives"][0]), float(record["lower_bound"][0])
+        null = record.get("null_objective", np.empty(0))
         return Certificate(
             status=_STATUSES[int(record["status"][0])],
             objective=objective,
@@ -33,7 +34,18 @@ class SearchOutcome(Outcome):
             loss=self.context["loss"],
             nodes=int(record["nodes"][0]),
             seconds=float(as_columns(record["trace"], _TRACE_COLUMNS)["seconds"][-1]),
+            null_objective=float(null[0]) if len(null) else None,
+            charges=self._charges(record),
+            fixed=self._fixed(),
         )
+
+    def _charges(self, record: Record) -> dict[str, float]:
+        pairs = np.reshape(record.get("charges", ()), (-1, 2)).tolist()
+        return {self.context["schema"].terms[int(j)].name: charge for j, charge in pairs}
+
+    def _fixed(self) -> tuple[str, ...]:
+        automatic = ["C"] if self.context.get("auto_C") else []
+        return tuple(dict.fromkeys([*self.context.get("fixed", ()), *automatic]))
 
     def attributes(self, record: Record) -> dict[str, Any]:
         subsets = self.subsets(record)
@@ -54,7 +66,7 @@ class SearchOutcome(Outcome):
         ]
 
     def describe(self, record: Record) -> Paragraphs:
-        variables, subsets = self.context["schema"].columns, self.subsets(record)
+        variables, subsets = self.context["schema"].terms, self.subsets(record)
 
         def names(subset: Subset) -> str:
             return ", ".join(variables[j].name for j in np.flatnonzero(subset.support)) or "none"
@@ -84,6 +96,10 @@ class SearchOutcome(Outcome):
         complete = (subsets > 0) & (trace > 0) & (trace % len(_TRACE_COLUMNS) == 0)
         expect(complete, "the search is missing")
         self._check_chosen(records)
+        if "charges" in records.fields:
+            variables = records.values("charges")[::2]
+            known = np.isin(variables, np.arange(self.context["schema"].count))
+            expect(np.all(records.sizes("charges") % 2 == 0) and known.all(), "a charge is invalid")
         bounds, best = records.values("lower_bound"), records.first("objectives")[records.fitted()]
         expect((bounds >= 0) & (bounds <= best) & np.isfinite(best), "the bound is invalid")
 

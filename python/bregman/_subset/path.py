@@ -13,17 +13,21 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 
+from .._data.schema import Schema, expecting_unseen_values
 from .._engine.checks import Array, as_floats, as_vector, check_count, check_flag, check_number
-from .._engine.outcome import Outcome
 from .._engine.progress import batch_progress
 from .._engine.records import Record, Records, expect
+from .._engine.rows import check_same_order
 from .._engine.summary import Paragraphs
 from .._engine.task import Context, Segments, Task
+from .._engine.threads import local_threads
+from .._family.loss import Loss
 from .._linear.ridge import check_C
 from .._single_index.index_model import IndexModel
+from .certificate import Status
+from .estimators import SubsetModel
 from .outcome import SearchOutcome
 from .search import PathSettings, SearchSettings
-from .selector import Selector
 
 _PATH_COLUMNS = ("k", "C", "mean_score", "standard_error")
 _C_RANGE = (1e-3, 10)  # for an integer Cs
@@ -54,7 +58,7 @@ class ChosenOutcome(SearchOutcome):
         expect(len(shapes) == 1, "the path's columns differ in length")
 
 
-class CrossValidated(Selector, IndexModel):
+class CrossValidated(SubsetModel):
     """Replaces the `fit` of a classifier or a regressor that searches."""
 
     _fits_in_batches = False
@@ -74,8 +78,11 @@ class CrossValidated(Selector, IndexModel):
     ) -> Self:
         """Chooses k and C, then fits. Here `groups` labels the rows, for a grouped splitter."""
         cautious = check_flag("one_standard_error", self.one_standard_error)
+        check_same_order(X=X, groups=groups)
         task = self._prepare(X, y, sample_weight)
-        path = PathSettings.along(task.settings, _sizes(task.settings), self._strengths())
+        path = PathSettings.along(
+            task.settings, _sizes(task.settings), self._strengths(task.settings)
+        )
         # The quickest fit of all rows finds any fault in the data, before a splitter meets it.
         self._solve_one(replace(task, settings=replace(task.settings, k=0, prove=False)))
         splitter = check_cv(self.cv, task.y, classifier=is_classifier(self))
@@ -85,25 +92,26 @@ class CrossValidated(Selector, IndexModel):
         k, C = _choose(table, cautious)
         context = task.context | {"k": k, "C": C, "path": table}
         final = replace(task, settings=replace(task.settings, k=k, C=C), context=context)
-        return self._fit_and_warn(final)
+        return self._fit_and_warn(final, *_cut_short(folds))
 
     def _point_estimator(self, k: int, C: float) -> IndexModel:
         """The estimator that a scorer is given for one point of a path."""
         raise NotImplementedError
 
-    def _outcome(self, context: Context) -> Outcome:
+    def _settings(self, schema: Schema) -> SearchSettings:
+        """The path and the final fit each replace this k and C."""
+        return self._search(schema, check_count("max_k", self.max_k, 1), 1.0)
+
+    def _outcome(self, context: Context) -> ChosenOutcome:
         return ChosenOutcome(context)
 
-    def _max_k(self) -> int:
-        return check_count("max_k", self.max_k, 1)
-
-    def _strengths(self) -> list[float]:
+    def _strengths(self, settings: SearchSettings) -> list[float]:
         if isinstance(self.Cs, Integral):
             Cs = np.geomspace(*_C_RANGE, check_count("Cs", self.Cs, 2))
         else:
             Cs = np.unique(as_vector("Cs", np.atleast_1d(as_floats("Cs", self.Cs))))
         check_count("The length of Cs", len(Cs), 1)
-        return [check_C("Cs", C) for C in Cs]
+        return [check_C("Cs", C, Loss(settings.loss)) for C in Cs]
 
     def _scorer(self) -> Any:
         """None stands for the family's own loss."""
@@ -114,7 +122,7 @@ class CrossValidated(Selector, IndexModel):
     def _fit_folds(self, task: Task, splits: list[Any]) -> Records:
         self._scorer()  # a bad one is refused before the work
         check_count("The number of splits in cv", len(splits), 1)
-        everything, threads = np.arange(len(task.y)), task.settings.local_threads()
+        everything, threads = np.arange(len(task.y)), local_threads(self.n_jobs)
         folds = Segments.of_rows([everything[train] for train, _ in splits], threads)
         with batch_progress(self.verbose, len(splits)) as show:
             records = self._solve(task, replace(folds, progress=show))
@@ -149,13 +157,25 @@ class CrossValidated(Selector, IndexModel):
         chosen = np.split(fold["chosen"], np.cumsum(fold["chosen_count"][:-1], dtype=np.intp))
         for point, (C, k) in enumerate(points):
             own = {name: table[point] for name, table in tables.items()}
-            record = shared | own | {"chosen": chosen[point]}
+            record = shared | own | {"chosen": chosen[point], "C": np.array([C])}
             yield self._point_estimator(k, C)._adopt(task.context, record)
 
 
 def _sizes(settings: SearchSettings) -> list[int]:
     most = min(settings.k, settings.n_groups - len(settings.exclude))
     return list(range(min(max(len(settings.include), 1), most), most + 1))
+
+
+def _cut_short(folds: Records) -> list[str]:
+    statuses, offsets = folds.fields["status"]
+    stopped = np.flatnonzero(statuses == list(Status).index(Status.TIME_LIMIT))
+    if not len(stopped):
+        return []
+    numbers = np.unique(np.searchsorted(offsets, stopped, side="right")).tolist()
+    return [
+        f"time_limit cut short the searches in folds {numbers} of {folds.count}, so k and C were "
+        "chosen from unfinished models."
+    ]
 
 
 def _has_weight(task: Task) -> bool:
@@ -178,7 +198,8 @@ def _scores_by(scorer: Any, models: Iterator[IndexModel], X: Any, held_out: Task
     classes, weights = held_out.context.get("classes"), held_out.sample_weight
     y = held_out.y if classes is None else classes[held_out.y]
     extra = {} if weights is None else {"sample_weight": weights}
-    return [scorer(model, X, y, **extra) for model in models]
+    with expecting_unseen_values():
+        return [scorer(model, X, y, **extra) for model in models]
 
 
 def _path_table(path: PathSettings, scores: Array) -> dict[str, Array]:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, Self
 
-from joblib import effective_n_jobs
-
 from .._data.schema import Schema
 from .._engine.checks import (
     LARGEST_COUNT,
@@ -21,6 +19,7 @@ from .._engine.checks import (
 )
 from .._engine.progress import Progress, search_progress
 from .._engine.task import Context
+from .._engine.threads import local_threads
 from .._family.loss import SURROGATES, Loss
 from .._linear.ridge import DEFAULT_TOL, RidgeSettings
 from .selection import Selection
@@ -40,6 +39,7 @@ class SearchParameters(Protocol):
     max_nodes: Any
     include: Any
     exclude: Any
+    exclusive: Any
     groups: Any
     n_best: Any
     n_jobs: Any
@@ -89,7 +89,9 @@ class SearchSettings(RidgeSettings):
         extra_parameters: Array | None = None,
     ) -> Self:
         method = check_choice("method", given.method, *_METHODS)
-        selection = Selection.resolve(schema, given.groups, given.include, given.exclude, k)
+        selection = Selection.resolve(
+            schema, given.groups, given.include, given.exclude, given.exclusive, k
+        )
         gap = max(check_number("gap", given.gap, 0, 0.999), _SMALLEST_GAP)
         tol = min(DEFAULT_TOL, _FIT_SHARE_OF_GAP * gap)
         nodes = LARGEST_COUNT if given.max_nodes is None else given.max_nodes
@@ -103,7 +105,7 @@ class SearchSettings(RidgeSettings):
             n_groups=selection.n_groups,
             include=selection.include,
             exclude=selection.exclude,
-            exclusive=[],
+            exclusive=list(selection.exclusive),
             extra_parameters=extra_parameters,
             refit=check_flag("refit", refit) and loss.name in SURROGATES,
             gap=gap,
@@ -119,15 +121,12 @@ class SearchSettings(RidgeSettings):
     def context(self) -> Context:
         final = Loss("logistic") if self.refit else Loss(self.loss, self.link)
         searched = {"loss": self.loss, "refit": self.refit, "selection": self.selection}
-        return final.context() | searched
-
-    def local_threads(self) -> int:
-        return int(effective_n_jobs(self.n_jobs))
+        return final.context() | searched | {"auto_C": self.C is None}
 
     @contextmanager
     def alone(self) -> Iterator[tuple[Self, Progress | None]]:
         with search_progress(self.verbose) as show:
-            yield replace(self, threads=self.local_threads(), trace=True), show
+            yield replace(self, threads=local_threads(self.n_jobs), trace=True), show
 
 
 @dataclass(frozen=True, kw_only=True)

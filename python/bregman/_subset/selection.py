@@ -1,58 +1,48 @@
-"""The `groups`, `include` and `exclude` parameters, which speak of the user's variables."""
+"""The parameters that say which subsets are allowed. They speak of the user's variables."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
-from .._data.factorize import plain
+from .._data.matching import plain
 from .._data.schema import Schema
-from .._engine.checks import Array
+from .._engine.checks import Array, is_collection
 from .._engine.records import expect
+from .._engine.saved import savable
+from .._linear.names import Names, Position
 
 
+@savable
 @dataclass(frozen=True)
 class Selection:
     group_of: Array  # for each variable
     include: Array  # groups
     exclude: Array
+    exclusive: tuple[Array, ...] = ()  # sets of groups, of which a subset holds one at most
 
     @classmethod
-    def resolve(cls, schema: Schema, groups: Any, include: Any, exclude: Any, k: int) -> Self:
-        names = {variable.name: j for j, variable in enumerate(schema.variables or ())}
+    def resolve(
+        cls, schema: Schema, groups: Any, include: Any, exclude: Any, exclusive: Any, k: int
+    ) -> Self:
+        names = Names(schema)
+        group_of = _group_of(names, groups, schema.count)
 
-        def position(parameter: str, entry: Any) -> int:
-            if isinstance(entry, str) and entry in names:
-                return names[entry]
-            if _is_index(entry) and 0 <= entry < schema.count:
-                return int(entry)
-            raise ValueError(
-                f"{parameter} names {entry!r}, which is neither a column's name nor an index from "
-                f"0 to {schema.count - 1}."
-            )
+        def named(parameter: str, given: Any) -> dict[int, Any]:
+            """Each group that is named, with the user's word for it."""
+            return {int(group_of[names.position(parameter, e)]): e for e in _entries(given)}
 
-        group_of = np.arange(schema.count)
-        for number, (name, members) in enumerate(_members(groups, schema.count).items()):
-            for entry in members:
-                column = position("groups", entry)
-                if group_of[column] >= schema.count:
-                    raise ValueError(f"groups names {entry!r} twice, but groups cannot overlap.")
-                group_of[column] = schema.count + number
-                names.setdefault(name, column)  # any member stands for its group
-        if groups is not None:
-            group_of = np.unique(group_of, return_inverse=True)[1]
-
-        def chosen(parameter: str, given: Any) -> dict[int, Any]:
-            return {int(group_of[position(parameter, entry)]): entry for entry in _entries(given)}
-
-        included, excluded = chosen("include", include), chosen("exclude", exclude)
+        included, excluded = named("include", include), named("exclude", exclude)
         if overlap := [included[group] for group in included if group in excluded]:
             raise ValueError(f"include names {overlap[0]!r}, which exclude also covers.")
         if len(included) > k:
             raise ValueError(f"include names {list(included.values())}, which is more than k={k}.")
-        return cls(group_of, *(np.array(list(g), dtype=np.int64) for g in (included, excluded)))
+        rivals = []
+        for entries in _sets(exclusive):
+            rivals.append(named("exclusive", entries))
+            _check_rivals(entries, rivals[-1], included)
+        return cls(group_of, _array(included), _array(excluded), tuple(map(_array, rivals)))
 
     @property
     def n_groups(self) -> int:
@@ -68,9 +58,25 @@ class Selection:
     def mask(self, chosen: Array) -> Array:
         """The variables of the included groups and of these."""
         selected = np.zeros(self.n_groups, dtype=bool)
-        selected[self.include] = selected[chosen.astype(np.intp)] = True
+        selected[self.include] = True
+        selected[chosen.astype(np.intp)] = True
         mask: Array = selected[self.group_of]
         return mask
+
+
+def _group_of(names: Names, groups: Any, variables: int) -> Array:
+    """Each variable's group. This also teaches `names` the names of the groups."""
+    group_of = np.arange(variables)
+    if groups is None:
+        return group_of
+    for number, (name, members) in enumerate(_members(groups, variables).items()):
+        for entry in members:
+            column = names.position("groups", entry)
+            if group_of[column] >= variables:
+                raise ValueError(f"groups names {entry!r} twice, but groups cannot overlap.")
+            group_of[column] = variables + number
+            names.add(name, column)  # any member stands for its group
+    return np.unique(group_of, return_inverse=True)[1]
 
 
 def _members(groups: Any, columns: int) -> dict[Any, list[Any]]:
@@ -78,7 +84,7 @@ def _members(groups: Any, columns: int) -> dict[Any, list[Any]]:
     if isinstance(groups, Mapping):
         return {name: _entries(members) for name, members in groups.items()}
     entries = _entries(groups)
-    if not entries or any(map(_is_collection, entries)):
+    if not entries or any(map(is_collection, entries)):
         return dict(enumerate(map(_entries, entries)))
     if len(entries) != columns:
         raise ValueError(
@@ -88,19 +94,30 @@ def _members(groups: Any, columns: int) -> dict[Any, list[Any]]:
     members: dict[Any, list[Any]] = {}
     for column, label in enumerate(map(plain, entries)):
         if label is not None:
-            members.setdefault(label, []).append(column)
+            members.setdefault(label, []).append(Position(column))
     return members
+
+
+def _sets(exclusive: Any) -> list[list[Any]]:
+    """A list of variables is one set, and a list or a dict of such lists is several."""
+    entries = _entries(exclusive.values() if isinstance(exclusive, Mapping) else exclusive)
+    if entries and not any(map(is_collection, entries)):
+        return [entries]
+    return list(map(_entries, entries))
+
+
+def _check_rivals(entries: list[Any], rivals: dict[int, Any], included: dict[int, Any]) -> None:
+    if len(rivals) < len(entries):
+        raise ValueError(f"exclusive names one variable or group twice in {entries}.")
+    if len(both := [included[group] for group in rivals if group in included]) > 1:
+        raise ValueError(f"include names {both}, of which exclusive allows only one.")
 
 
 def _entries(given: Any) -> list[Any]:
     if given is None:
         return []
-    return list(given) if _is_collection(given) else [given]
+    return list(given) if is_collection(given) else [given]
 
 
-def _is_collection(given: Any) -> bool:
-    return np.iterable(given) and not isinstance(given, str)
-
-
-def _is_index(entry: Any) -> bool:
-    return isinstance(entry, Integral) and not isinstance(entry, bool)
+def _array(groups: dict[int, Any]) -> Array:
+    return np.array(list(groups), dtype=np.int64)

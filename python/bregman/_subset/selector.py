@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from sklearn import get_config
 from sklearn.feature_selection import SelectorMixin
 
-from .._data.schema import as_frame
 from .._engine.checks import Array
 from .._engine.model import Model
 
@@ -20,6 +21,7 @@ class Selector(SelectorMixin, Model):
     max_nodes: int | None
     include: Any
     exclude: Any
+    exclusive: Any
     groups: Any
     n_best: int
     n_jobs: int | None
@@ -29,11 +31,26 @@ class Selector(SelectorMixin, Model):
     def transform(self, X: Any) -> Any:
         """The selected columns of X, in the kind of container that X is."""
         self._require_fitted()
-        schema, chosen = self._context["schema"], np.flatnonzero(self.support_)
-        frame = as_frame(X)
-        if frame is None or schema.variables is None:
+        selected = self._context["schema"].select(X, np.flatnonzero(self.support_))
+        if selected is None:
             return super().transform(X)
-        return frame[:, [series.name for series in schema.find(frame, chosen).values()]].to_native()
+        # scikit-learn's own conversion for set_output cannot read an Arrow table.
+        own = getattr(self, "_sklearn_output_config", {})
+        wanted = own.get("transform", get_config()["transform_output"])
+        frame = nw.from_native(selected, eager_only=True)
+        if wanted == "pandas":
+            return frame.to_pandas()
+        return frame.to_polars() if wanted == "polars" else selected
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the selected variables, taken from `input_features` if it is given."""
+        self._require_fitted()
+        names = getattr(self, "feature_names_in_", ())
+        # scikit-learn sees no names in integer labels, so its containers pass names of their own.
+        numbered = len(names) and all(name.lstrip("-").isdigit() for name in names)
+        if numbered and input_features is not None and len(input_features) == len(names):
+            return np.asarray(input_features, dtype=object)[self.support_]
+        return np.asarray(super().get_feature_names_out(input_features))
 
     def _get_support_mask(self) -> Array:
         self._require_fitted()
