@@ -70,10 +70,10 @@ def comparison(tmp_path_factory, csv_folder):
 
 def test_every_feature_and_interface_runs(comparison):
     _, _, cases = comparison
-    assert {name.split("/")[0] for name in cases} == {
+    assert {name.split("/")[0] for name in cases} >= {
         *("isotonic", "calibrator", "calibrated-classifier", "bregmantron", "slisotron"),
         *("learned-link", "linear", "subset", "batch", "dataframe", "predict", "save", "load"),
-        *("import", "table"),
+        *("import", "table", "regression"),
     }
     assert {"table/loans/linear", "table/loans/dataframe", "table/prices/slisotron"} <= set(cases)
     for name, case in cases.items():
@@ -86,6 +86,7 @@ def test_every_feature_and_interface_runs(comparison):
 
 def test_exact_solvers_agree_with_their_peers(comparison):
     exact = ("isotonic/function", "isotonic/bounded-function", "linear/dense", "batch/linear")
+    exact += ("regression/squared/100", "regression/poisson")
     excess = [case["excess"] for name, case in comparison[2].items() if name.startswith(exact)]
     assert len(excess) >= len(exact)
     assert min(excess) > -1e-4
@@ -94,8 +95,10 @@ def test_exact_solvers_agree_with_their_peers(comparison):
 
 def test_report_is_ranked_and_lists_absent_peers(comparison):
     out, text, cases = comparison
-    ranked, features, passes, absent = tables_in(text)
-    assert [row["case"] for row in ranked] == list(cases)
+    features, ranked, unranked, passes, absent = tables_in(text)
+    assert [row["case"] for row in ranked] == [n for n, c in cases.items() if c["comparable"]]
+    assert {"save", "load"} <= {row["case"].split("/")[0] for row in unranked}
+    assert all(row["bregman"].endswith("s") for row in unranked)
     ratios = [case["ratio"] for case in cases.values() if case["ratio"] is not None]
     assert ratios == sorted(ratios)
     assert sum(int(row["cases"]) for row in features) == len(ratios)

@@ -1,4 +1,7 @@
-"""Saving and loading, beside pickle and joblib on the matching scikit-learn model."""
+"""Saving and loading, beside pickle and joblib on the matching scikit-learn model.
+
+Those copy bytes and can run code on loading, so they are context, and not rivals.
+"""
 
 import pickle
 from collections.abc import Callable, Iterator
@@ -50,8 +53,10 @@ def cases(size: Size) -> Iterator[Case]:
         forms = {"bregman": own, "pickle": other, "joblib": other}
         savers = [_storing(model, form, saving=True) for form, model in forms.items()]
         loaders = [_storing(model, form, saving=False) for form, model in forms.items()]
-        yield Case(f"save/{name}", build, metric.after(lambda load, data: load()), savers)
-        yield Case(f"load/{name}", build, metric, loaders)
+        yield Case(
+            f"save/{name}", build, metric.after(lambda load, data: load()), savers, comparable=False
+        )
+        yield Case(f"load/{name}", build, metric, loaders, comparable=False)
 
 
 def _storing(model: Contender, form: str, saving: bool) -> Contender:

@@ -32,6 +32,9 @@ class Case:
     blas_threads: int = 1
     bytes_moved: int | None = None  # for a large single pass: the input plus the output
     in_process: bool = True  # memory is not measured for work done in other processes
+    # False where the peer does another job, so that no user chooses between the two. Such a case
+    # is reported by its times alone.
+    comparable: bool = True
 
 
 def ours(function: Callable[..., Any], **options: Any) -> Contender:

@@ -128,6 +128,29 @@ def regression(rows: int, columns: int) -> Data:
     return hold_out(X, two_steps(1.5 * z / z.std()) + 0.1 * rng.standard_normal(total), rows)
 
 
+def amounts(rows: int, columns: int) -> Data:
+    """A noisy linear function of ten of many correlated columns."""
+    rng, total = np.random.default_rng(0), rows + min(rows, _TEST_ROWS)
+    X = _correlated(rng, total, columns, rows)
+    used = rng.choice(columns, min(10, columns), replace=False)
+    z = X[:, used] @ rng.standard_normal(len(used))
+    return hold_out(X, z / z.std() + rng.standard_normal(total), rows)
+
+
+def counts(rows: int, columns: int) -> Data:
+    """Rates of about one event in three years, with their exposures as weights."""
+    rng, data = np.random.default_rng(1), amounts(rows, columns)
+    exposure = rng.uniform(0.1, 1, rows)
+    events = rng.poisson(exposure * np.exp(0.4 * data.y - 1.2))
+    return Data(data.X, events / exposure, weights=exposure)
+
+
+def sparse_amounts(rows: int, columns: int, density: float) -> Data:
+    rng, X = np.random.default_rng(1), sparse_binary(rows, columns, density).X
+    z = X @ rng.standard_t(3, columns)
+    return Data(X, z / z.std() + rng.standard_normal(rows))
+
+
 def sparse_binary(rows: int, columns: int, density: float, layout: str = "csr") -> Data:
     """Positive entries at random places. A few columns matter much more than the others."""
     rng, total = np.random.default_rng(0), rows + _TEST_ROWS

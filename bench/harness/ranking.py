@@ -19,6 +19,7 @@ class Outcome:
     ratio_at_equal_quality: float | None = None  # among peers at least as good as bregman
     quality: str = ""  # bregman's against the best peer's: "better", "equal" or "worse"
     excess: float | None = None  # the same, as a relative difference
+    comparable: bool = True
 
 
 def compare(case: Case, measurements: list[Measurement]) -> Outcome:
@@ -26,7 +27,8 @@ def compare(case: Case, measurements: list[Measurement]) -> Outcome:
         case.name, case.metric.name, case.blas_threads, case.bytes_moved, measurements
     )
     own, *others = measurements
-    if own.quality is None:
+    outcome.comparable = case.comparable
+    if own.quality is None or not case.comparable:
         return outcome
 
     slack = case.metric.tolerance * abs(own.quality) + 1e-12

@@ -1,6 +1,7 @@
 """The comparison with peers, as Markdown."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Any
 
@@ -9,10 +10,12 @@ from .markdown import duration, figure, megabytes, table
 from .ranking import Outcome
 from .worker import Measurement
 
-_SPLIT = ("batch", "isotonic", "subset")  # their kinds face different peers
+_SPLIT = ("batch", "isotonic", "regression", "subset")  # their kinds face different peers
+_FEATURE_HEADER = ["feature", "cases", "geometric mean", "at equal quality", "worst", "best"]
 _LEGEND = (
     "The ratio is the fastest peer's time over bregman's, so below 1 is a loss. `>` means that no "
-    "peer finished. The next column counts only peers whose quality is at least bregman's. "
+    "peer finished. At equal quality, only peers whose result is at least as good count, and a "
+    "feature's mean keeps the plain ratio of a case that has no such peer. "
     "Quality compares bregman with the best value that any peer reached; lower values are better."
 )
 
@@ -20,14 +23,19 @@ _LEGEND = (
 def summary(outcomes: list[Outcome], machine: dict[str, Any]) -> str:
     header = ["case", "bregman", "fastest peer", "its time", "ratio", "at equal quality"]
     header += ["quality", "bregman's memory", "its memory"]
+    ranked = [outcome for outcome in outcomes if outcome.comparable]
     sections = [
         "# bregman beside its peers",
         as_text(machine),
         _LEGEND,
-        table(header, map(_ranked_row, outcomes)),
         "## By feature",
-        table(["feature", "cases", "worst", "geometric mean", "best"], _feature_rows(outcomes)),
+        _headline(ranked),
+        table(_FEATURE_HEADER, _feature_rows(ranked)),
+        "## By case",
+        table(header, map(_ranked_row, ranked)),
     ]
+    if unranked := [_times_row(outcome) for outcome in outcomes if not outcome.comparable]:
+        sections += ["## Times without a rival", table(["case", "bregman", "for scale"], unranked)]
     passes = [
         _pass_row(outcome, machine["bytes_per_second"])
         for outcome in outcomes
@@ -90,16 +98,31 @@ def _ranked_row(outcome: Outcome) -> list[str]:
     ]
 
 
-def _feature_rows(outcomes: list[Outcome]) -> list[list[object]]:
-    ratios = defaultdict(list)
+def _headline(outcomes: list[Outcome]) -> str:
+    ratios = [outcome.ratio for outcome in outcomes if outcome.ratio is not None]
+    return (
+        f"Of {len(ratios)} cases, {sum(r >= 2 for r in ratios)} are at least twice as fast as "
+        f"their fastest peer, and {sum(r < 1 for r in ratios)} are slower."
+    )
+
+
+def _feature_rows(outcomes: list[Outcome]) -> Iterator[list[object]]:
+    features = defaultdict(list)
     for outcome in outcomes:
         feature, kind, *_ = outcome.name.split("/")
         if outcome.ratio is not None:
-            ratios[f"{feature}/{kind}" if feature in _SPLIT else feature].append(outcome.ratio)
-    return [
-        [name, len(values), *(f"{figure(f(values))}x" for f in (min, geometric_mean, max))]
-        for name, values in sorted(ratios.items())
-    ]
+            features[f"{feature}/{kind}" if feature in _SPLIT else feature].append(outcome)
+    for name, members in sorted(features.items()):
+        ratios = [outcome.ratio for outcome in members]
+        fair = [outcome.ratio_at_equal_quality or outcome.ratio for outcome in members]
+        figures = geometric_mean(ratios), geometric_mean(fair), min(ratios), max(ratios)
+        yield [name, len(members), *(f"{figure(value)}x" for value in figures)]
+
+
+def _times_row(outcome: Outcome) -> list[str]:
+    own, *others = outcome.measurements
+    context = ", ".join(f"{m.name} {duration(m.seconds)}" for m in others if m.status == "ok")
+    return [outcome.name, duration(own.seconds) if own.status == "ok" else status(own), context]
 
 
 def _pass_row(outcome: Outcome, bandwidth: float) -> list[str]:

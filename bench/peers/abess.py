@@ -1,5 +1,6 @@
 """abess's splicing, which proves nothing."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import abess
@@ -13,6 +14,15 @@ def subset(data: Data, k: int, C: float) -> Any:
 
 def subset_cv(data: Data, max_k: int, C: float, folds: int, threads: int) -> Any:
     return _fit(data, C, support_size=range(1, max_k + 1), cv=folds, thread=threads)
+
+
+def regression(data: Data, loss: str, sizes: Sequence[int], folds: int = 1) -> Any:
+    """It has no ridge here: one as weak as C = 1 hardly changes which columns are best."""
+    kind = abess.PoissonRegression if loss == "poisson" else abess.LinearRegression
+    model = kind(support_size=sizes, cv=folds, thread=1)
+    model.fit(data.X, data.y, sample_weight=data.weights)
+    model.support_ = model.coef_ != 0
+    return model
 
 
 def _fit(data: Data, C: float, **options: Any) -> Any:

@@ -9,11 +9,12 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.isotonic import IsotonicRegression
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from ..harness.data import Array, Data
+from ..harness.deviance import mean_ridge
 
 
 @dataclass
@@ -39,6 +40,15 @@ def calibrated(data: Data, estimator: Any, method: str) -> CalibratedClassifierC
 
 def logistic(data: Data, C: float = 1.0, solver: str = "lbfgs") -> LogisticRegression:
     return LogisticRegression(C=C, solver=solver, max_iter=10_000).fit(data.X, data.y)
+
+
+def ridge(data: Data, C: float = 1.0) -> Ridge:
+    return Ridge(alpha=1 / C).fit(data.X, data.y, data.weights)
+
+
+def poisson(data: Data, C: float = 1.0, solver: str = "lbfgs") -> PoissonRegressor:
+    model = PoissonRegressor(alpha=mean_ridge(data, C), solver=solver, max_iter=10_000)
+    return model.fit(data.X, data.y, data.weights)
 
 
 def table_logistic(data: Data, solver: str = "lbfgs") -> Pipeline:
