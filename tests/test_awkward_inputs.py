@@ -31,7 +31,14 @@ CLASSIFIERS = {
     "subset_cv": bregman.BestSubsetClassifierCV(3, cv=2),
     "calibrated": bregman.CalibratedClassifier(cv=2),
 }
-MODELS = CLASSIFIERS | {"slisotron": bregman.SLIsotronRegressor(max_iter=30)}
+MODELS = CLASSIFIERS | {
+    "slisotron": bregman.SLIsotronRegressor(max_iter=30),
+    "ridge": bregman.LinearRegressor(),
+    "poisson": bregman.LinearRegressor("poisson"),
+    "squared_subset": bregman.BestSubsetRegressor(3),
+    "poisson_subset": bregman.BestSubsetRegressor(3, loss="poisson"),
+    "regression_cv": bregman.BestSubsetRegressorCV(3, cv=2),
+}
 
 
 @pytest.fixture(params=MODELS)

@@ -7,10 +7,11 @@ import bregman
 from references import classification
 
 BAD_VALUES = {
-    "C": [0, -1, np.nan, np.inf, "1", None],
+    "C": [0, -1, np.nan, -np.inf, 1e40, "1", None],
     "Cs": [[], [0], [np.nan], 0, "many", None, [[1, 2], [3, 4]]],
     "band": [0.5, "wide", None],
     "class_weight": ["heavy", {0: -1}, {"none": 2}, [1, 2]],
+    "exclusive": [[[5]], [["a", "b"]], [[0, 0]]],
     "gap": [-0.1, 1, None],
     "increasing": ["up", None],
     "k": [-1, 1.5, True, None],
@@ -22,6 +23,7 @@ BAD_VALUES = {
     "max_slope": [-1, np.nan, "steep", []],
     "method": ["greedy", None],
     "min_slope": [-1, np.nan, "flat", [], None],
+    "monotonic_cst": [1, [2], {"a": 1}, [1, 1]],
     "n_best": [0, 1.5],
     "n_jobs": [0, 1.5, "all"],
     "one_standard_error": ["yes"],
@@ -41,12 +43,15 @@ BAD_VALUES = {
 ESTIMATORS = [
     bregman.BestSubsetClassifier,
     bregman.BestSubsetClassifierCV,
+    bregman.BestSubsetRegressor,
+    bregman.BestSubsetRegressorCV,
     bregman.BregmanTronClassifier,
     bregman.CalibratedClassifier,
     bregman.Calibrator,
     bregman.IsotonicRegression,
     bregman.LearnedLinkClassifier,
     bregman.LinearClassifier,
+    bregman.LinearRegressor,
     bregman.SLIsotronRegressor,
 ]
 

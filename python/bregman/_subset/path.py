@@ -135,9 +135,10 @@ class CrossValidated(SubsetModel):
         scorer, scores = self._scorer(), []
         rows = task.X if task.context["schema"].variables is None else X
         for fold, (_, test) in enumerate(splits):
-            held_out = task.take(test)
-            if fold in folds.errors or not _has_weight(held_out):
+            test = _counted_rows(task, test)
+            if fold in folds.errors or not len(test):
                 continue
+            held_out = task.take(test)
             models = self._path_models(task, folds[fold])
             if scorer is None:
                 scores.append(_negative_losses(models, held_out))
@@ -178,8 +179,10 @@ def _cut_short(folds: Records) -> list[str]:
     ]
 
 
-def _has_weight(task: Task) -> bool:
-    return bool(len(task.y) if task.sample_weight is None else task.sample_weight.any())
+def _counted_rows(task: Task, given: Any) -> Array:
+    """Those with weight. A rate without exposure may be NaN, which a scorer could not skip."""
+    rows: Array = np.arange(len(task.y))[given]
+    return rows if task.sample_weight is None else rows[task.sample_weight[rows] > 0]
 
 
 def _negative_losses(models: Iterator[IndexModel], held_out: Task) -> list[float]:
