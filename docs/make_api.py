@@ -15,7 +15,7 @@ INTRODUCTION = """# API reference
 
 Estimators also have scikit-learn's `get_params` and `set_params`, classifiers and regressors its
 `score`, and subset estimators its `get_support` and `get_feature_names_out`. `make_api.py` writes
-this page from the docstrings."""
+this page from the docstrings, whose examples assume `import bregman` and `import numpy as np`."""
 
 
 def signature(name: str, value: Any) -> str:
@@ -34,6 +34,9 @@ def markdown(docstring: str) -> str:
     prose, *sections = re.split(r"\n+(\w+)\n-{3,}\n", docstring.replace("``", "`"))
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         prose += f"\n\n**{title}**\n"
+        if title not in ("Parameters", "Attributes", "Returns"):
+            prose += f"\n```pycon\n{body}\n```" if title == "Examples" else f"\n{body}"
+            continue
         for entry in re.split(r"\n(?=\S)", body):
             head, *lines = map(str.strip, entry.splitlines())
             names, _, kind = head.partition(" : ")

@@ -33,7 +33,8 @@ def test_code_blocks_run(page, tmp_path, monkeypatch):
         elif language == "json":
             Path("saved.json").write_text(code)
             assert bregman.load("saved.json").summary()
-        else:  # these install the package and start the tests, so CI runs them instead
+        elif language != "pycon":  # test_docstrings runs those
+            # These install the package and start the tests, so CI runs them instead.
             assert language == "sh"
             assert code.removeprefix(NEW_VENV).strip() in read(ROOT / ".ci" / "run")
     pyplot.close("all")

@@ -28,5 +28,11 @@ core: Any = import_module(f"bregman._core_{_VARIANT}")
 
 
 def instruction_set() -> str:
-    """The compiled core in use: "baseline", "avx2" or "avx512"."""
+    """The compiled core in use: "baseline", "avx2" or "avx512".
+
+    Examples
+    --------
+    >>> bregman.instruction_set() in ("baseline", "avx2", "avx512")
+    True
+    """
     return _VARIANT

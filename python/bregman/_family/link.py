@@ -42,6 +42,12 @@ class Link:
     scale : {"probability", "log_odds"}
         With "probability", u is the curve, and is level beyond its ends. With "log_odds", u is
         the sigmoid of the curve, which must rise strictly and whose end pieces continue.
+
+    Examples
+    --------
+    >>> ramp = bregman.Link(knots=[-2, 0, 1], values=[0, 0.2, 1])
+    >>> ramp([-5, -1, 0.5]).round(2).tolist()
+    [0.0, 0.1, 0.6]
     """
 
     knots: Array
