@@ -6,6 +6,7 @@ mean 1, and "true" means True.
 """
 
 import datetime
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -20,11 +21,12 @@ from .._engine.checks import Array
 
 SPACES = " \t\r\n\xa0"
 EXACT_INTEGERS = 2**53  # a double holds every integer below this
+NUMBER_PATTERN = "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?"  # as every SQL engine reads it
 NO_MATCH = -1
 _AMBIGUOUS = -2
 _BOOLEANS = {"true": 1, "false": 0}
 _INTEGER = re.compile(r"([-+]?\d{1,40})(\.0*)?", re.ASCII)
-_DECIMAL = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.ASCII)
+_DECIMAL = re.compile(NUMBER_PATTERN)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ t]\d.*)?", re.ASCII)
 
 
@@ -55,10 +57,10 @@ def trimmed(value: Any) -> Any:
 
 
 def meaning(value: Any) -> Hashable:
-    """None, a number, a datetime or lower-case text, for a plain value."""
+    """None, a finite number, a datetime or lower-case text, for a plain value."""
     if value is None or isinstance(value, int | datetime.datetime):
         return value
-    if isinstance(value, float):
+    if isinstance(value, float) and math.isfinite(value):
         return _as_written(value)
     if isinstance(value, Decimal) and value.is_finite():
         return int(value) if value == value.to_integral_value() else meaning(float(value))
@@ -69,7 +71,7 @@ def meaning(value: Any) -> Hashable:
 
 def _as_written(number: float) -> float:
     """0.1 that was held in a float32 still means 0.1."""
-    if number.is_integer() or not abs(number) < EXACT_INTEGERS:
+    if number.is_integer():
         return number
     single = np.float32(number)
     return float(str(single)) if float(single) == number else number
@@ -80,7 +82,7 @@ def _meaning_of_text(text: str) -> Hashable:
         return _BOOLEANS.get(text)
     if whole := _INTEGER.fullmatch(text):
         return int(whole[1])
-    if _DECIMAL.fullmatch(text):
+    if _DECIMAL.fullmatch(text) and math.isfinite(float(text)):
         return _as_written(float(text))
     if _ISO_DATE.fullmatch(text):
         try:
@@ -110,7 +112,7 @@ class LevelIndex:
 
     def position(self, value: Any) -> int:
         """The position of the level that a plain value matches, or NO_MATCH."""
-        if isinstance(value, float) and abs(value) >= EXACT_INTEGERS:
+        if isinstance(value, float) and EXACT_INTEGERS <= abs(value) < math.inf:
             return max(self._by_double.get(value, NO_MATCH), NO_MATCH)
         for spelling in (value, trimmed(value)):
             if spelling in self._exact:

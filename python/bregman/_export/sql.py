@@ -8,8 +8,8 @@ from .._calibration.calibrated_classifier import CalibratedClassifier
 from .._calibration.calibrator import Calibrator
 from .._data.keys import KeyIndex
 from .._data.labels import class_position
-from .._data.sql.dialects import DIALECTS, LARGEST_EXPONENT
-from .._data.sql.query import Query
+from .._data.sql.dialects import dialect_named
+from .._data.sql.query import LARGEST_EXPONENT, Query
 from .._data.sql.text import asinh, case, clamp, curve, number, total
 from .._engine.model import Model
 from .._family.score_model import ScoreModel
@@ -55,7 +55,7 @@ def to_sql(
         names = given
     if label is not None and not hasattr(model, "classes_"):
         raise ValueError(f"{type(model).__name__} has no classes, so it takes no label.")
-    query = Query(DIALECTS[dialect], names, table)
+    query = Query(dialect_named(dialect), names, table)
     if hasattr(model, "_sql"):
         return query.finish(model._sql(query, label))
     return query.finish(_expression(model, query, label))

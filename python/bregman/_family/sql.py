@@ -3,9 +3,12 @@
 from functools import singledispatch
 from typing import Any
 
+import numpy as np
+
 from .._data.labels import class_position
 from .._data.sql.query import Query
-from .._data.sql.text import clamp, curve, total
+from .._data.sql.text import curve, number, total
+from .._engine.checks import Array
 from .amounts import Amounts
 from .classes import Classes
 from .link import PROBABILITY_FLOOR, Link
@@ -46,19 +49,32 @@ def log_weights_sql(family: Classes, query: Query, scores: list[str]) -> list[st
 def _log_odds(query: Query, link: Link, score: str) -> str:
     if link.is_sigmoid:
         return score
-    value = curve(query.let(score), link.knots, link.values, link.scale == "log_odds")
     if link.scale == "log_odds":
-        return value
-    p = query.let(clamp(query.let(value), PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR))
+        return curve(query.let(score), link.knots, link.values, True)
+    p = query.let(curve(query.let(score), *_floored(link), False))
     return f"LN({p} / (1 - {p}))"
 
 
 def _one_vs_each(query: Query, link: Link, scores: list[str]) -> list[str]:
-    def log_chance(first: str, second: str) -> str:
-        return query.let(query.log_sigmoid(_log_odds(query, link, f"{first} - {second}")))
+    """There is a chance for each pair of classes, which are too many to have names."""
+    knots, values = (link.knots, link.values) if link.scale == "log_odds" else _floored(link)
+
+    def chance(first: str, second: str) -> str:
+        value = curve(f"({first} - {second})", knots, values, link.scale == "log_odds")
+        return f"(1 / (1 + {query.exp(f'-({value})')}))" if link.scale == "log_odds" else value
 
     def log_weight(c: str) -> str:
-        ratios = [query.exp(f"{log_chance(s, c)} - {log_chance(c, s)}") for s in scores]
+        ratios = [f"{chance(s, c)} / {chance(c, s)}" if s != c else number(1) for s in scores]
         return f"-LN({total(ratios)})"
 
     return list(map(log_weight, scores))
+
+
+def _floored(link: Link) -> tuple[Array, Array]:
+    """A curve of probabilities, kept from 0 and 1 by knots where it crosses the floors."""
+    limits = np.array([PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR])
+    knots = np.unique(np.r_[link.knots, link.inverse(limits)])
+    values = link(knots).clip(*limits)
+    rising = np.flatnonzero(np.diff(values))
+    kept = slice(rising[0], rising[-1] + 2) if len(rising) else slice(1)
+    return knots[kept], values[kept]

@@ -6,19 +6,26 @@ from collections.abc import Sequence
 
 from ..keys import KeyIndex
 from .cell import Cell
-from .dialects import LARGEST_EXPONENT, Dialect
+from .dialects import Dialect
 from .text import case, clamp, number, total
 
+LARGEST_EXPONENT = 690  # EXP overflows not far beyond this
+
+_Written = tuple[str, int]  # a value's text, and the number of steps that it needs
 # A value's place in an expression, until `finish` names it. No user's text can hold a NUL.
 _PLACE = re.compile("\0(\\d+)\0")
+# Text in quotes may hold anything, so it is matched whole.
+_NESTING = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|[()]|\bCASE\b|\bEND\b""")
 
 
 class Query:
     """What a model writes its expression with. `cells` has one for each of its inputs."""
 
     def __init__(self, dialect: Dialect, names: Sequence[str], table: str | None) -> None:
+        if dialect.ignores_case:
+            _refuse_case_variants(names)
         self.dialect = dialect
-        self.cells = [Cell(dialect.column(name, table), dialect) for name in names]
+        self.cells = [Cell(name, table, dialect, self.let) for name in names]
         self._values: dict[str, int] = {}
         self._prefix = "v"  # no name may shadow the user's columns or table
         while any(re.match(f"{self._prefix}_?\\d", name.lower()) for name in [*names, table or ""]):
@@ -55,7 +62,7 @@ class Query:
 
     def _exp_or_limit(self, x: str) -> str:
         """For where 0 and infinity are right, if the engine gives them."""
-        return self.exp(x) if self.dialect.exp_overflows else f"EXP({x})"
+        return self.exp(x) if self.dialect.exp_raises else f"EXP({x})"
 
     def by_key(
         self, cells: Sequence[Cell], index: KeyIndex, results: Sequence[str], otherwise: str
@@ -74,35 +81,62 @@ class Query:
 
     def finish(self, result: str) -> str:
         """The whole expression, with a subquery only if some value is needed twice."""
-        values = list(self._values)
-        mentions = Counter(map(int, _PLACE.findall(result)))
-        for place in reversed(range(len(values))):
-            if mentions[place]:
-                mentions.update(map(int, _PLACE.findall(values[place])))
-
+        values, mentions = list(self._values), self._mentions(result)
         steps: list[list[tuple[str, str]]] = []
-        written: dict[int, tuple[str, int]] = {}  # each value's text, and the steps that it needs
-
-        def write(expression: str) -> tuple[str, int]:
-            depth = max((written[int(p)][1] for p in _PLACE.findall(expression)), default=0)
-            return _PLACE.sub(lambda found: written[int(found[1])][0], expression), depth
-
-        for place in sorted(+mentions):
-            text, depth = write(values[place])
-            if mentions[place] == 1:
+        written: dict[int, _Written] = {}
+        for place in sorted(mentions):
+            text, depth = self._write(values[place], written)
+            if mentions[place] == 1 or not self.dialect.most_names:
                 written[place] = _bracketed(text), depth
                 continue
-            steps += [[]] if depth == len(steps) else []
+            if depth == len(steps):
+                steps.append([])
             name = f"{self._prefix}{depth + 1}_{len(steps[depth])}"
             steps[depth].append((name, text))
             written[place] = name, depth + 1
-        text = write(result)[0]
-        if sum(map(len, steps)) > self.dialect.most_columns:
+        _check_limit(sum(map(len, steps)), self.dialect.most_names, "named values")
+        text, _ = self._write(result, written)
+        whole = self.dialect.select(steps, text, self._prefix) if steps else _bracketed(text)
+        _check_limit(len(whole), self.dialect.most_characters, "characters")
+        return self.dialect.translated(whole)
+
+    def _mentions(self, result: str) -> Counter[int]:
+        """How often the result, and the values that it needs, mention each value."""
+        mentions = Counter(_places(result))
+        for expression, place in reversed(self._values.items()):
+            if place in mentions:
+                mentions.update(_places(expression))
+        return mentions
+
+    def _write(self, expression: str, written: dict[int, _Written]) -> _Written:
+        parts = [written[place] for place in _places(expression)]
+        _check_limit(
+            sum(len(text) for text, _ in parts), self.dialect.most_characters, "characters"
+        )
+        text = _PLACE.sub(lambda found: written[int(found[1])][0], expression)
+        return text, max((depth for _, depth in parts), default=0)
+
+
+def _places(expression: str) -> list[int]:
+    return list(map(int, _PLACE.findall(expression)))
+
+
+def _check_limit(needed: int, most: int, unit: str) -> None:
+    if needed > most:
+        raise ValueError(
+            f"This model's SQL needs at least {needed:,} {unit}, but the dialect allows {most:,}. "
+            "Fit a model with fewer classes, variables or knots, or score in Python."
+        )
+
+
+def _refuse_case_variants(names: Sequence[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (other := seen.setdefault(name.lower(), name)) != name:
             raise ValueError(
-                f"This model needs {sum(map(len, steps))} named values in SQL, but the engine "
-                f"allows {self.dialect.most_columns}."
+                f"SQL would take the columns {other!r} and {name!r} to be one. Give other names "
+                "as columns=."
             )
-        return self.dialect.select(steps, text, self._prefix) if steps else _bracketed(text)
 
 
 def _difference(first: str, second: str) -> str:
@@ -112,10 +146,11 @@ def _difference(first: str, second: str) -> str:
 
 
 def _bracketed(text: str) -> str:
-    """In one pair of brackets. Text in quotes may hold any, so it is skipped."""
+    """As one operand: in brackets, unless one pair of them or one CASE already spans it."""
     depth = 0
-    for found in re.finditer(r"""'[^']*'|"[^"]*"|`[^`]*`|[()]""", text):
-        depth += {"(": 1, ")": -1}.get(found[0], 0)
+    for found in _NESTING.finditer(text):
+        depth += {"(": 1, "CASE": 1, ")": -1, "END": -1}.get(found[0], 0)
         if depth == 0:
-            return text if text[0] == "(" and found.end() == len(text) else f"({text})"
+            spans = text.startswith(("(", "CASE ")) and found.end() == len(text)
+            return text if spans else f"({text})"
     return f"({text})"

@@ -64,4 +64,7 @@ def curve(name: str, knots: Array, values: Array, extrapolate: bool) -> str:
 
 
 def asinh(name: str) -> str:
-    return f"(SIGN({name}) * LN(ABS({name}) + SQRT({name} * {name} + 1)))"
+    size = f"ABS({name})"
+    # Beyond these limits the square would overflow, or underflow, which PostgreSQL refuses.
+    extremes = [(f"{size} > 1e100", f"LN({size}) + LN(2e0)"), (f"{size} < 1e-100", size)]
+    return f"(SIGN({name}) * {case(extremes, f'LN({size} + SQRT({name} * {name} + 1))')})"

@@ -12,7 +12,7 @@ from ..._engine.saved import savable
 from ..cells import Cells, read_cells
 from ..matching import LevelIndex, meaning, trimmed
 from ..sql.cell import Cell, NumberCell
-from ..sql.text import number
+from ..sql.text import case, number
 from .term import Encoded, Term
 
 
@@ -91,8 +91,12 @@ class Number(Term):
 
     def sql(self, cell: Cell, coef: Array, center: Array | None) -> str:
         x = self.sql_value(cell)
-        stand_in = None if center is None else number(coef[0] * center[0] + coef[1:].sum())
-        return x.guarded(f"{number(coef[0])} * {x.value}", stand_in)
+        value = cell.let(x.guarded(x.value, None if center is None else number(center[0])))
+        share = f"{number(coef[0])} * {value}"
+        if not coef[1:].any():
+            return share
+        is_missing = cell.let(case([(x.is_missing, number(1))], number(0)))
+        return f"{share}\n  + {number(coef[1])} * {is_missing}"
 
 
 @savable
