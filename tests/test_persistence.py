@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -277,3 +278,61 @@ def test_an_inconsistent_file_is_refused_whatever_its_checksum(case, place, chan
     path.write_text(sign(content))
     with pytest.raises(ValueError, match=f"inconsistent: .*{message}"):
         load(path)
+
+
+def _as_javascript(text):
+    """Every number is a double, and is written in its shortest digits."""
+    number = float(text)
+    return int(Decimal(repr(number))) if number.is_integer() and abs(number) < 1e21 else number
+
+
+@pytest.mark.parametrize("parse", [_as_javascript, float], ids=["javascript", "all_floats"])
+def test_a_file_that_a_json_store_rewrote_loads_the_same(parse, path):
+    X, y = table()
+    X = X.assign(code=pd.Categorical(np.array([1.0, 2.5, 2.0**60])[np.arange(len(y)) % 3]))
+    keys = 2**60 + np.arange(len(y)) % 2
+    curve = bregman.IsotonicRegression().fit([-0.0, 1, 2.0**60, 1e22], [0, 1, 1.5, 2])
+    subsets = bregman.fit_batch(bregman.BestSubsetClassifier(2, C=1.0), X, y + 2**60, by=keys)
+    for model in (curve, subsets, subsets[2**60]):
+        save(model, path)
+        written = path.read_text()
+        stored = json.loads(
+            written,
+            parse_int=parse,
+            parse_float=parse,
+            object_pairs_hook=lambda pairs: dict(pairs[::-1]),
+        )
+        path.write_text(json.dumps(stored, indent=2, ensure_ascii=False), encoding="utf-8")
+        save(load(path), path)
+        assert path.read_text() == written
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give files away")
+def test_saving_keeps_the_owner(path):
+    path.touch(0o640)
+    os.chown(path, 1234, 5678)
+    save(SKEWED, path)
+    status = path.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 5678, 0o640)
+
+
+@pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can give files away")
+def test_saving_does_not_lock_the_owner_out(path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    path.write_text("old")
+    path.chmod(0o600)
+    os.chown(path, 1234, 5678)
+    monkeypatch.setattr(os, "chown", refuse)
+    with pytest.raises(PermissionError, match="another user"):
+        save(SKEWED, path)
+    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot sync a folder")
+def test_saving_syncs_the_file_and_then_its_folder(path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    save(SKEWED, path)
+    assert synced == [path.stat().st_ino, path.parent.stat().st_ino]

@@ -152,7 +152,9 @@ def test_levels_match_as_in_python(levels, cells, engine):
 
 
 TEXTS = ["ab", "AB", " Ab", "é", "É", "e\u0301", "1", "01", "1.0", "1-2", "e", ".", "0", "true"]
-TEXTS += ["nan", "NaN", "", "2024-01-31", "2024-02-01T00:00", "2024-02-01", "1:30", "ß", "1_0", str(LONG + 1)]
+TEXTS += ["nan", "NaN", "", "2024-01-31", "2024-02-01T00:00", "2024-02-01", "1:30", "ß", "1_0"]
+TEXTS += [str(LONG + 1)]
+ALMOST_NUMBERS = ["1-2", "e", ".", "2024-01-31", "2024-02-01"]
 VALUES = [TEXTS, [0, 1, 10, LONG, LONG + 1], [0.0, 1.0, 0.1, float(LONG)], [True, False], [DAY]]
 
 
@@ -163,10 +165,10 @@ def test_no_cell_gives_another_number(data, engine):
     pool = st.sampled_from([*data.draw(kinds), None])
     model = model_of_levels(data.draw(st.lists(pool, min_size=2, max_size=6, unique=True)))
     nan = [float("nan")] * (engine.name != "mysql")
-    for cells in [*VALUES, [1.0, *nan], *([text] for text in ("1-2", "e", "."))]:
-        # DuckDB fails on a whole column for one such cell, under the default dialect.
-        kept = [c for c in cells if len(cells) == 1 or c not in ("1-2", "e", ".", "2024-01-31", "2024-02-01")]
-        rows = pa.table({"v": [*kept, None]})
+    # Under the default dialect, DuckDB may fail on a whole column for one of these.
+    texts = [text for text in TEXTS if text not in ALMOST_NUMBERS]
+    for cells in [texts, ALMOST_NUMBERS, *VALUES[1:], [1.0, *nan]]:
+        rows = pa.table({"v": [*cells, None]})
         found, expected = results_or_null(engine, model, rows), output(model, rows)[:, 1]
         assert_allclose(np.where(np.isnan(found), expected, found), expected, atol=1e-9)
 
@@ -293,7 +295,10 @@ def test_translated_dialects_parse_and_keep_their_meaning(dialect, case):
     label = 0 if is_classifier(model) else None
     expression = sqlglot.parse_one(to_sql(model, label, dialect=dialect), dialect).sql("duckdb")
     with connect("duckdb") as connection:
-        found = Engine("duckdb", None, connection).run(expression, X[:30])
+        duck = Engine("duckdb", None, connection)
+        found = duck.run(expression, X[:30])
+        if isinstance(X, np.ndarray):
+            assert np.isnan(duck.run(expression, np.nan * X[:2])).all()
     assert_allclose(found, output(model, X[:30]).reshape(30, -1)[:, 0], atol=1e-9)
 
 

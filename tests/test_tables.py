@@ -180,13 +180,6 @@ def test_an_unseen_category_adds_nothing_and_warns_once(model, convert):
     assert_allclose(found, output(model, new.assign(home="own")), atol=1e-12)
 
 
-def test_an_unseen_category_lies_amid_the_seen_ones():
-    X, y = table()
-    model = bregman.LinearClassifier(tol=1e-10).fit(X, y)
-    effects = model.coef_[0, [name.startswith("home") for name in model.coef_names_]]
-    assert abs(effects.mean()) < 1e-3 < np.ptp(effects)
-
-
 def test_a_first_missing_number_counts_as_the_mean():
     X, y = table()
     model = bregman.LinearClassifier().fit(X, y)

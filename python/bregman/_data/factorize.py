@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._engine.checks import Array
+from .frames import without_views
 from .matching import EXACT_INTEGERS, in_microseconds, in_order, plain, unify
 
 
@@ -61,17 +62,33 @@ def _from_sequence(values: Any) -> Array:
 
 def factorize(values: Any) -> tuple[Array, list[Any]]:
     """Each row's code, and the distinct values: sorted if they can be, then None for missing."""
-    series = as_series(values)
+    series = _outside_pandas(as_series(values))
     if series is not None and series.dtype in (nw.String, nw.Categorical, nw.Enum):
         return _factorize_series(series)
     if series is not None and getattr(series.dtype, "time_zone", None):
         return _factorize_instants(series)
-    column = as_column(values)
+    column = as_column(values if series is None else series)
     if column.dtype.kind in "OT":
         return _factorize_objects(column.tolist())
-    codes, distinct = factorize_typed(in_microseconds(column))
+    codes, distinct = factorize_typed(_as_python_times(column))
     quick = distinct.dtype.kind in "iubUS"
     return codes, distinct.tolist() if quick else [plain(value) for value in distinct]
+
+
+def _outside_pandas(series: nw.Series[Any] | None) -> nw.Series[Any] | None:
+    """pandas cannot factorize every Arrow type that it can hold."""
+    native = None if series is None else series.to_native()
+    if native is None or not hasattr(getattr(native, "dtype", None), "pyarrow_dtype"):
+        return series
+    return as_series(without_views(native.array.__arrow_array__()))
+
+
+def _as_python_times(column: Array) -> Array:
+    rounded: Array = in_microseconds(column)
+    lossy = rounded is not column and not np.array_equal(rounded, column, equal_nan=True)
+    if lossy and len(np.unique(rounded)) < len(np.unique(column)):
+        raise ValueError("Times that are labels or keys must differ by at least a microsecond.")
+    return rounded
 
 
 def factorize_typed(column: Array) -> tuple[Array, Array]:
@@ -104,7 +121,7 @@ def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
             return _factorize_objects(native.tolist())
         values = found.tolist()
     elif series.implementation.is_pyarrow():
-        encoded = _dictionary_encoded(native)
+        encoded = without_views(native).dictionary_encode().combine_chunks()
         codes = encoded.indices.cast("int64").fill_null(-1).to_numpy()
         values = encoded.dictionary.to_pylist()
     else:
@@ -117,20 +134,10 @@ def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
     return order[codes], distinct
 
 
-def _dictionary_encoded(column: Any) -> Any:
-    """Arrow has few kernels for the string views that polars exports."""
-    arrow = nw.dependencies.get_pyarrow()
-    if not arrow.types.is_dictionary(column.type):
-        return column.dictionary_encode().combine_chunks()
-    views = arrow.types.is_string_view(column.type.value_type)
-    kind = arrow.large_string() if views else column.type.value_type
-    return column.cast(arrow.dictionary(arrow.int32(), kind)).combine_chunks()
-
-
 def _factorize_instants(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:
     """Times with a zone are told apart as instants, since a clock's reading can repeat."""
     instants = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-    _, firsts, codes = np.unique(in_microseconds(instants), return_index=True, return_inverse=True)
+    _, firsts, codes = np.unique(_as_python_times(instants), return_index=True, return_inverse=True)
     return codes, list(map(plain, series[firsts].to_list()))
 
 
@@ -171,15 +178,3 @@ def factorize_training(subject: str, values: Any) -> tuple[Array, list[Any]]:
         commonest.setdefault(levels[code], distinct[code])
     merged, distinct = recode([commonest[level] for level in levels])
     return merged[codes], distinct
-
-
-__all__ = [
-    "as_column",
-    "as_series",
-    "factorize",
-    "factorize_training",
-    "factorize_typed",
-    "is_categorical",
-    "plain",
-    "recode",
-]

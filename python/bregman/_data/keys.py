@@ -76,12 +76,20 @@ class KeyIndex:
 
     def __init__(self, keys: list[Any], names: Sequence[str] | None = None) -> None:
         self.keys, self.names = keys, None if names is None else tuple(names)
-        self.width = len(_parts(keys[0])) if keys else 1
+
+    @cached_property
+    def width(self) -> int:
+        """The number of key columns."""
+        widths = {len(key) if isinstance(key, tuple) else 1 for key in self.keys}
+        return widths.pop() if len(widths) == 1 else 1
+
+    def _parts(self, key: Any) -> tuple[Any, ...]:
+        return key if isinstance(key, tuple) and self.width > 1 else (key,)
 
     @cached_property
     def levels(self) -> list[LevelIndex]:
         """The distinct values of each column."""
-        columns = zip(*map(_parts, self.keys), strict=True) if self.keys else [()]
+        columns = zip(*map(self._parts, self.keys), strict=True) if self.keys else [()]
         return [LevelIndex(list(dict.fromkeys(map(plain, column)))) for column in columns]
 
     @cached_property
@@ -94,13 +102,14 @@ class KeyIndex:
         return {key: position for position, key in enumerate(self.keys)}
 
     def _codes_of(self, key: Any) -> tuple[int, ...]:
-        return tuple(map(LevelIndex.position, self.levels, _parts(plain(key))))
+        return tuple(map(LevelIndex.position, self.levels, self._parts(plain(key))))
 
     def position(self, key: Any) -> int:
         """A key's position, or -1."""
-        if type(key) in (int, str) and key in self._exact:
+        kinds = set(map(type, key)) if type(key) is tuple else {type(key)}
+        if kinds <= {int, str} and key in self._exact:  # other types compare loosely
             return self._exact[key]
-        if len(_parts(key)) != self.width:
+        if len(self._parts(key)) != self.width:
             return NO_MATCH
         return self.by_codes.get(self._codes_of(key), NO_MATCH)
 
@@ -124,10 +133,6 @@ class KeyIndex:
 def canonical(key: Any) -> Hashable:
     """A form in which one key is the same whichever reader typed it."""
     return meaning(plain(key))
-
-
-def _parts(key: Any) -> tuple[Any, ...]:
-    return key if isinstance(key, tuple) else (key,)
 
 
 def _holds_tuples(column: Any) -> bool:

@@ -8,7 +8,8 @@ from sklearn.utils.validation import column_or_1d
 
 from .._engine.checks import Array, check_number, check_rows
 from .factorize import as_column, factorize_training, factorize_typed, is_categorical
-from .matching import LevelIndex, plain
+from .matching import LevelIndex, plain, trimmed
+from .suspect_text import spreadsheet_error
 
 
 def as_target(y: Any, rows: int) -> Array:
@@ -32,6 +33,8 @@ def encode_labels(y: Any, rows: int) -> tuple[Array, Array]:
     if None in distinct:
         distinct.pop()
         codes[codes == len(distinct)] = -1
+    if not is_categorical(y) and (fault := spreadsheet_error(map(str, map(trimmed, distinct)))):
+        raise ValueError(f"y {fault}.")
     is_text = {isinstance(label, str) for label in distinct}
     if len(is_text) > 1:
         raise ValueError(f"y mixes text with other labels: {distinct[:5]}.")

@@ -23,8 +23,6 @@ from .sql.query import Query
 from .sql.text import number, total
 from .terms import Encoded, Number, Term, learn_term
 
-__all__ = ["Schema", "as_frame", "expecting_unseen_values", "warn_caller"]
-
 _WIDEST_DENSE = 4  # encoded columns for each variable read; a wider encoding is kept sparse
 _CORE_COLUMN = re.compile(r"\b([Cc]olumn) (\d+)\b")
 _UNSEEN_IS_EXPECTED = ContextVar("unseen_is_expected", default=False)
@@ -99,10 +97,6 @@ class Schema:
     def terms(self) -> tuple[Term, ...]:
         """The variables, with those of an array called x0, x1, ..."""
         return self.variables or tuple(Number(f"x{j}") for j in range(self.count))
-
-    @property
-    def columns(self) -> tuple[Any, ...]:
-        return self.terms
 
     @property
     def names(self) -> list[str]:

@@ -1,6 +1,7 @@
 """Tells categories from text that only looks like them: numbers, dates, errors and identifiers."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,18 @@ _FEW_LEVELS = 20
 _MOST_LEVELS = 1000  # unless the column has a categorical dtype
 
 
+def spreadsheet_error(texts: Iterable[str]) -> str | None:
+    error = next(filter(_SPREADSHEET_ERROR.fullmatch, texts), None)
+    return error and f"holds the spreadsheet error {error!r}. Correct those cells"
+
+
 def why_not_categories(levels: tuple[Any, ...], rows: int) -> str | None:
     """The fault of a text column with these levels in this many filled rows, if it has one."""
     if odd := [level for level in levels if not isinstance(level, str | int | float)]:
         return f"holds dates or other objects, such as {odd[0]!r}. Derive a number from it"
     texts = [str(level) for level in levels]
-    if errors := list(filter(_SPREADSHEET_ERROR.fullmatch, texts)):
-        return f"holds the spreadsheet error {errors[0]!r}. Correct those cells, or blank them"
+    if fault := spreadsheet_error(texts):
+        return fault
     if 2 * sum(bool(_DATE.fullmatch(text)) for text in texts) > len(texts):
         return f"holds dates as text, such as {texts[0]!r}. Derive a number from it, or drop it"
     numbers = [text for text in texts if _NUMBER.fullmatch(text)]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,13 +29,17 @@ def replace_file(path: str | os.PathLike[str], pieces: Iterable[bytes]) -> None:
 
 
 def _copy_access(source: Path, copy: Path) -> None:
-    """Whoever could read the old file can read the new one, as far as this user may arrange."""
+    """Whoever could read the old file can read the new one."""
+    status = source.stat()
     if hasattr(os, "chown"):
-        status = source.stat()
         # Any member of a group may give a file to that group, but only root may give it away.
         for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
             with suppress(OSError):
                 os.chown(copy, owner, group)
+    given = copy.stat()
+    readers = stat.S_IROTH | (stat.S_IRGRP if given.st_gid == status.st_gid else 0)
+    if given.st_uid != status.st_uid and not status.st_mode & readers:
+        raise PermissionError(f"{source} belongs to another user, who could not read a new one.")
     shutil.copystat(source, copy)  # with access lists; the writing that follows renews the time
 
 

@@ -12,12 +12,10 @@ from .._engine.records import Records
 from .._engine.saved import savable
 from .._engine.task import Context
 from .._family.link import Link
-from .._subset.selection import Selection
 from .codec import decode, encode, encode_parameter
 from .numbers import read_numbers, write_numbers
 
 savable(Link)
-savable(Selection)
 
 
 @cache

@@ -11,7 +11,7 @@ from .codec import decode, encode_floats
 
 _LONGEST_READABLE = 1000  # numbers in a list that is written in decimals
 # No prediction reads these.
-_MAY_BE_INFINITE = ("band", "history", "lower_bound", "trace")
+_MAY_BE_INFINITE = ("C", "band", "history", "lower_bound", "trace")
 
 
 def write_numbers(values: Array) -> Any:

@@ -99,7 +99,8 @@ class Cell:
     def _exact_branches(self, index: LevelIndex, results: Sequence[str]) -> Branches:
         """For the levels that share a meaning, or that engines put in lower case differently."""
         x, dialect = self._x, self._dialect
-        raw, neat = [], []
+        raw: Branches = []
+        neat: Branches = []
         for level, result in zip(index.levels, results, strict=True):
             if not isinstance(level, str):
                 continue

@@ -228,9 +228,8 @@ class PostgreSQL(Dialect):
         return f"LOWER({self.exactly(self.trimmed(x))})"
 
     def is_text(self, x: str) -> str:
-        return (
-            f"CAST(PG_TYPEOF({x}) AS TEXT) !~ '^((small|big)int|integer|numeric|real|double|bool|date|time)'"
-        )
+        others = "(small|big)int|integer|numeric|real|double|boolean|date|time"
+        return f"CAST(PG_TYPEOF({x}) AS TEXT) !~ '^({others})'"
 
     def is_ascii(self, x: str) -> str:
         return f"{self.trimmed(x)} ~ '^[ -~]*$'"
@@ -342,9 +341,10 @@ class Translated(Dialect):
             raise ImportError(
                 f"dialect={self.name!r} needs sqlglot: pip install 'bregman[sql]'."
             ) from error
-        return sqlglot.parse_one(expression).sql(
-            self.name, unsupported_level=sqlglot.ErrorLevel.RAISE
-        )
+        tree = sqlglot.parse_one(expression)
+        for extreme in tree.find_all(sqlglot.exp.Greatest, sqlglot.exp.Least):
+            extreme.set("ignore_nulls", False)
+        return tree.sql(self.name, unsupported_level=sqlglot.ErrorLevel.RAISE)
 
 
 DIALECTS: dict[str | None, Dialect] = {

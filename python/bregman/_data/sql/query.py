@@ -74,8 +74,8 @@ class Query:
         ]
         undecided = " OR ".join(f"{code} IS NULL" for code in codes)
         branches = [
-            (" AND ".join(map("{} = {}".format, codes, key)), results[position])
-            for key, position in index.by_codes.items()
+            (" AND ".join(map("{} = {}".format, codes, key)), result)
+            for key, result in zip(index.by_codes, results, strict=True)
         ]
         return case([(undecided, "NULL"), *branches], otherwise)
 

@@ -29,7 +29,6 @@ class Category(Term):
     levels: tuple[Any, ...]
     has_missing: bool = False
     reads_arrays: ClassVar[bool] = False
-    kind: ClassVar[str] = "category"
 
     def __post_init__(self) -> None:
         valid = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -23,7 +23,6 @@ class Number(Term):
 
     has_missing: bool = False
     bits: int = 64  # of the floats that fitting was given
-    kind: ClassVar[str] = "number"
 
     def __post_init__(self) -> None:
         typed = isinstance(self.name, str) and isinstance(self.has_missing, bool)
