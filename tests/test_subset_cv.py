@@ -1,8 +1,10 @@
 """Choosing k and C by cross-validation."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.parallel import ParallelBackendBase
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
@@ -17,7 +19,7 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import _safe_indexing
 
-from bregman import BestSubsetClassifier, BestSubsetClassifierCV
+from bregman import BestSubsetClassifier, BestSubsetClassifierCV, BestSubsetRegressorCV
 from references import LOSSES, classification
 
 
@@ -100,6 +102,42 @@ def test_grouped_splits():
     groups = np.arange(120) % 7
     model = BestSubsetClassifierCV(2, Cs=[1], cv=GroupKFold(3)).fit(X, y, groups=groups)
     assert_path_is_that_of_separate_fits(model, X, y, list(GroupKFold(3).split(X, y, groups)))
+
+
+@pytest.mark.parametrize("kind", [BestSubsetClassifierCV, BestSubsetRegressorCV])
+def test_a_number_of_folds_keeps_groups_together(kind):
+    X, y = classification(120, 4)
+    X[:, 0], held_out = np.arange(120) % 7, []
+
+    def scorer(model, rows, y):
+        held_out.extend(np.unique(rows[:, 0]))
+        return 0.0
+
+    kind(1, Cs=[1], cv=3, scoring=scorer).fit(X, y, groups=X[:, 0])
+    assert sorted(held_out) == list(range(7))
+
+
+@pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
+def test_a_splitter_that_ignores_groups_is_refused():
+    with pytest.raises(ValueError, match="one group on both sides"):
+        BestSubsetClassifierCV(2, cv=KFold(3)).fit(*planted(), groups=np.arange(300) % 7)
+
+
+def test_threads_follow_this_machine_and_not_a_cluster(monkeypatch):
+    class Cluster(ParallelBackendBase):
+        def effective_n_jobs(self, n_jobs):
+            return 4800
+
+    solve, threads = BestSubsetClassifierCV._solve, []
+
+    def spy(self, task, segments):
+        threads.extend([segments.threads, task.settings.threads])
+        return solve(self, task, segments)
+
+    monkeypatch.setattr(BestSubsetClassifierCV, "_solve", spy)
+    with joblib.parallel_config(backend=Cluster(nesting_level=0)):
+        BestSubsetClassifierCV(2, n_jobs=-1).fit(*planted())
+    assert max(threads) == joblib.cpu_count()
 
 
 def test_the_best_point_gets_the_proof_on_all_rows():

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing
 
+from .._data.frames import take_rows
 from .._data.schema import Schema, expecting_unseen_values
+from .._data.splits import Split, splits_of
 from .._engine.checks import Array, as_floats, as_vector, check_count, check_flag, check_number
 from .._engine.progress import batch_progress
 from .._engine.records import Record, Records, expect
@@ -76,7 +76,7 @@ class CrossValidated(SubsetModel):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Chooses k and C, then fits. Here `groups` labels the rows, for a grouped splitter."""
+        """Chooses k and C, then fits. Here `groups` labels rows that must stay in one fold."""
         cautious = check_flag("one_standard_error", self.one_standard_error)
         check_same_order(X=X, groups=groups)
         task = self._prepare(X, y, sample_weight)
@@ -85,10 +85,10 @@ class CrossValidated(SubsetModel):
         )
         # The quickest fit of all rows finds any fault in the data, before a splitter meets it.
         self._solve_one(replace(task, settings=replace(task.settings, k=0, prove=False)))
-        splitter = check_cv(self.cv, task.y, classifier=is_classifier(self))
-        splits = list(splitter.split(task.X, task.y, groups))
-        folds = self._fit_folds(replace(task, settings=path), splits)
-        table = _path_table(path, self._score_folds(replace(task, settings=path), X, splits, folds))
+        splits = splits_of(self.cv, task.X, task.y, groups, classifier=is_classifier(self))
+        along_path = replace(task, settings=path)
+        folds = self._fit_folds(along_path, splits)
+        table = _path_table(path, self._score_folds(along_path, X, splits, folds))
         k, C = _choose(table, cautious)
         context = task.context | {"k": k, "C": C, "path": table}
         final = replace(task, settings=replace(task.settings, k=k, C=C), context=context)
@@ -119,18 +119,16 @@ class CrossValidated(SubsetModel):
             raise ValueError(f"scoring must be one scorer or its name, not {self.scoring!r}.")
         return None if self.scoring == self._own_scoring else check_scoring(self, self.scoring)
 
-    def _fit_folds(self, task: Task, splits: list[Any]) -> Records:
+    def _fit_folds(self, task: Task, splits: list[Split]) -> Records:
         self._scorer()  # a bad one is refused before the work
-        check_count("The number of splits in cv", len(splits), 1)
-        everything, threads = np.arange(len(task.y)), local_threads(self.n_jobs)
-        folds = Segments.of_rows([everything[train] for train, _ in splits], threads)
+        folds = Segments.of_rows([train for train, _ in splits], local_threads(self.n_jobs))
         with batch_progress(self.verbose, len(splits)) as show:
             records = self._solve(task, replace(folds, progress=show))
         if records.stopped_by:
             raise records.stopped_by
         return records
 
-    def _score_folds(self, task: Task, X: Any, splits: list[Any], folds: Records) -> Array:
+    def _score_folds(self, task: Task, X: Any, splits: list[Split], folds: Records) -> Array:
         """A row for each fold that can be fitted and scored, and a column for each C and k."""
         scorer, scores = self._scorer(), []
         rows = task.X if task.context["schema"].variables is None else X
@@ -143,7 +141,7 @@ class CrossValidated(SubsetModel):
             if scorer is None:
                 scores.append(_negative_losses(models, held_out))
             else:
-                scores.append(_scores_by(scorer, models, _safe_indexing(rows, test), held_out))
+                scores.append(_scores_by(scorer, models, take_rows(rows, test), held_out))
         if not scores:
             cause = next(iter(folds.errors.values()), "No held-out row has any weight.")
             raise ValueError(f"No fold could be fitted and scored. {cause}")
@@ -179,9 +177,8 @@ def _cut_short(folds: Records) -> list[str]:
     ]
 
 
-def _counted_rows(task: Task, given: Any) -> Array:
+def _counted_rows(task: Task, rows: Array) -> Array:
     """Those with weight. A rate without exposure may be NaN, which a scorer could not skip."""
-    rows: Array = np.arange(len(task.y))[given]
     return rows if task.sample_weight is None else rows[task.sample_weight[rows] > 0]
 
 
