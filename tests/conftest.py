@@ -2,6 +2,8 @@
 
 from hypothesis import HealthCheck, settings
 
+from engines import engine  # noqa: F401 - here, each database starts once for all modules
+
 settings.register_profile(
     "repeatable",
     derandomize=True,

@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
@@ -327,3 +328,10 @@ def test_an_error_of_the_core_names_the_column(model):
     X.loc[7, "x"] = 1e200
     with pytest.raises(ValueError, match="'x'"):
         model.fit(X, y)
+
+
+def test_weights_of_128_bits():
+    X, y = classification()
+    model, weights = bregman.LinearClassifier(), 1 + np.arange(len(y)) % 3
+    wide = pl.Series(weights).cast(pl.Int128)
+    assert_array_equal(fitted_output(model, X, y, wide), fitted_output(model, X, y, weights))

@@ -7,6 +7,7 @@ import math
 import signal
 import sys
 import threading
+import traceback
 
 import numpy as np
 import pytest
@@ -21,14 +22,16 @@ ENDLESS = {"max_iter": 10**6, "tol": 0}
 
 
 @contextlib.contextmanager
-def ctrl_c_inside(function):
-    """Interrupts the main thread once it has entered the function of this name."""
+def ctrl_c_inside(function, under=None):
+    """Interrupts the main thread once it is in the function of this name, below `under`."""
     main, started, done = threading.main_thread().ident, threading.Event(), threading.Event()
 
     def watch():
         started.wait()
         while not done.wait(0.002):
-            if sys._current_frames()[main].f_code.co_name == function:
+            stack = traceback.walk_stack(sys._current_frames()[main])
+            innermost, *callers = (frame.f_code.co_name for frame, _ in stack)
+            if innermost == function and (under is None or under in callers):
                 return _thread.interrupt_main()
 
     watcher = threading.Thread(target=watch)
@@ -154,6 +157,6 @@ def test_the_heuristic_stops_and_keeps_its_best_model(monkeypatch):
 
 def test_cross_validation_stops_in_its_folds():
     model = bregman.BestSubsetClassifierCV(40, Cs=20, cv=20)
-    with pytest.raises(KeyboardInterrupt), ctrl_c_inside("_fold_scores"):
+    with pytest.raises(KeyboardInterrupt), ctrl_c_inside("_solve", under="_fit_folds"):
         model.fit(*hard())
     assert not hasattr(model, "support_")

@@ -116,6 +116,11 @@ def fitted(case):
 
 def sign(content):
     """A saved file with a valid checksum, made as docs/format.md describes."""
+
+    def shortest(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    content = json.loads(json.dumps(content), parse_float=shortest)
     canonical = json.dumps(content, separators=(",", ":"), sort_keys=True)
     digest = hashlib.sha256(canonical.encode()).hexdigest()
-    return json.dumps({"format": "bregman", "version": 1, "sha256": digest, "content": content})
+    return json.dumps({"format": "bregman", "version": 2, "sha256": digest, "content": content})

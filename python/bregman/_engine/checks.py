@@ -14,23 +14,29 @@ Array = NDArray[Any]
 LARGEST_COUNT = 2**62
 
 
+def _is_a(value: Any, usual: type, abstract: type) -> bool:
+    """A boolean is no number here. The usual type is tried first, since abstract ones are slow."""
+    return type(value) is usual or (isinstance(value, abstract) and not isinstance(value, bool))
+
+
 def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+    if not _is_a(value, float, Real) or not low <= float(value) <= high:
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
     return float(value)
 
 
 def check_count(name: str, value: Any, low: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < low:
+    if not _is_a(value, int, Integral) or int(value) < low:
         raise ValueError(f"{name} must be an integer of at least {low}, not {value!r}.")
     return min(int(value), LARGEST_COUNT)
 
 
 def check_choice(name: str, value: Any, *choices: str | bool | None) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    if not any(type(value) is type(choice) and value == choice for choice in choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
-    return value
+    for choice in choices:
+        if type(value) is type(choice) and value == choice:
+            return value
+    raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_flag(name: str, value: Any) -> bool:
@@ -58,6 +64,8 @@ def as_floats(name: str, values: Any) -> Array:
         raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
     if hasattr(values, "tocsr"):
         raise ValueError(f"{name} must be a dense array, not a sparse matrix.")
+    if type(getattr(values, "dtype", None)).__name__ in ("Int128", "UInt128"):
+        values = values.cast(float)  # polars cannot give these to NumPy
     array = _as_array(name, values)
     if array.dtype not in (np.float64, np.float32) and array.dtype.kind != "c":
         refuse_times(name, array)

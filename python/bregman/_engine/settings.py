@@ -1,7 +1,6 @@
 """Checked parameters, as the compiled core reads them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -21,10 +20,9 @@ class Settings:
     def check_targets(self, context: dict[str, Any]) -> None:
         """Raises ValueError if these settings do not suit the family's part of a context."""
 
-    @contextmanager
-    def alone(self) -> Iterator[tuple[Self, Progress | None]]:
+    def alone(self) -> tuple[Self, AbstractContextManager[Progress | None]]:
         """The settings and the progress bar of a fit that is not part of a batch."""
-        yield self, None
+        return self, nullcontext()
 
     def __or__(self, changes: dict[str, Any]) -> Self:
         return replace(self, **changes)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 # Shares add up to 1, or to less in a fold. Rounding them in a spreadsheet may add a little.
 _MOST_OF_SHARES = 1.05
-_FIRST_LOOK = 1024  # rows, whose weights nearly always exceed that total by themselves
+_FIRST_LOOKS = (8, 1024)  # so many rows nearly always exceed that total by themselves
 
 
 def shares_as_counts(
@@ -17,10 +17,11 @@ def shares_as_counts(
     would let any penalty or prior outweigh all the data. Invalid weights are left for the solver.
     """
     if segment is None:
-        if _valid(weights[:_FIRST_LOOK]).sum() > _MOST_OF_SHARES:
-            return weights
+        for first in _FIRST_LOOKS:
+            if sum(weights[:first].tolist()) > _MOST_OF_SHARES:
+                return weights
         segment = np.zeros(len(weights), np.intp)
-    valid = _valid(weights)
+    valid = np.where(weights > 0, weights, 0)
     totals = np.bincount(segment, valid)
     are_shares = (totals > 0) & (totals <= _MOST_OF_SHARES)
     rows = np.flatnonzero(are_shares[segment] & (valid > 0))
@@ -30,8 +31,3 @@ def shares_as_counts(
     counts = weights.astype(np.float64)
     counts[rows] = shares / np.bincount(segment[rows], shares**2)[segment[rows]]
     return counts
-
-
-def _valid(weights: NDArray[np.floating]) -> NDArray[np.floating]:
-    """Large weights are clipped, since only small totals matter and a sum must not overflow."""
-    return np.where(weights > 0, np.minimum(weights, 2 * _MOST_OF_SHARES), 0)

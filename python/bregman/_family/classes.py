@@ -1,8 +1,7 @@
 """The family whose y holds class labels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -22,8 +21,7 @@ from .link import Link, Scale, curve_log_odds
 Coupling = Literal["softmax", "one_vs_rest", "one_vs_each"]
 
 
-@dataclass(frozen=True)
-class Classes:
+class Classes(NamedTuple):
     """Two classes have one score, and more have one each. A record lists the classes it saw."""
 
     classes: Array
@@ -41,7 +39,7 @@ class Classes:
         context: Context = {"classes": classes}
         if balanced:
             context["class_weight"] = "balanced"
-        elif np.ptp(factors):
+        elif class_weight is not None and np.ptp(factors):
             context["class_weight"] = dict(zip(classes.tolist(), factors.tolist(), strict=True))
         return Targets(codes, as_weights(sample_weight, rows), factors, balanced, context)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._engine.checks import Array, as_floats, as_vector, check_choice, check_finite
 from .._engine.native import core
+from .._engine.saved import savable
 
 Scale = Literal["probability", "log_odds"]
 
@@ -25,6 +26,7 @@ def curve_log_odds(values: Array, scale: str) -> Array:
     return result
 
 
+@savable
 @dataclass(frozen=True, eq=False, repr=False)
 class Link:
     """An immutable, non-decreasing map u from a score to a probability.

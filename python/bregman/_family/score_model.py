@@ -97,8 +97,11 @@ class ScoreModel(Model, Generic[F]):
         )
 
     def _fit_task(self, task: Task, progress: Any = None) -> Self:
-        with task.settings.alone() as (settings, show):
-            super()._fit_task(replace(task, settings=settings), show)
+        settings, bar = task.settings.alone()
+        if settings is not task.settings:
+            task = replace(task, settings=settings)
+        with bar as show:
+            super()._fit_task(task, show)
             if show:
                 show(1, self._record["objectives"][0], self._record["lower_bound"][0])
         return self
@@ -116,7 +119,8 @@ class ScoreModel(Model, Generic[F]):
         if schema.variables is not None:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         attributes = self._term_attributes(context, record)
-        attributes |= self._family(context).attributes(record)
+        self._whole_family = self._family(context)
+        attributes |= self._whole_family.attributes(record)
         attributes |= self._outcome(context).attributes(record)
         if "C" in record:
             attributes["C_"] = float(record["C"][0])
@@ -126,7 +130,7 @@ class ScoreModel(Model, Generic[F]):
     def _fitted_family(self) -> F:
         """The description that predictions, summaries and SQL all read."""
         self._require_fitted()
-        return self._family(self._context).of_model(self)
+        return self._whole_family.of_model(self)
 
     def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
         scores_of = self._scores_many(context, records, X, owner)

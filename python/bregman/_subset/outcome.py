@@ -1,5 +1,6 @@
 """What a search found and proved, as read from its records."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,13 @@ _TRACE_COLUMNS = ("seconds", "objective", "lower_bound")
 
 class SearchOutcome(Outcome):
     def subsets(self, record: Record) -> list[Subset]:
-        objectives = record["objectives"].tolist()
+        counts, subsets, start = record["chosen_count"].tolist(), [], 0
         # Format 1 has one count for all of a model's subsets.
-        counts = np.broadcast_to(record["chosen_count"], len(objectives))
-        chosen = np.split(record["chosen"], np.cumsum(counts[:-1], dtype=np.intp))
-        return list(map(Subset, map(self.context["selection"].mask, chosen), objectives))
+        for objective, count in zip(record["objectives"].tolist(), cycle(map(int, counts))):
+            support = self.context["selection"].mask(record["chosen"][start : start + count])
+            subsets.append(Subset(support, objective))
+            start += count
+        return subsets
 
     def certificate(self, record: Record) -> Certificate:
         objective, bound = float(record["objectives"][0]), float(record["lower_bound"][0])
@@ -33,14 +36,14 @@ class SearchOutcome(Outcome):
             gap=float(relative_gap(objective, bound)),
             loss=self.context["loss"],
             nodes=int(record["nodes"][0]),
-            seconds=float(as_columns(record["trace"], _TRACE_COLUMNS)["seconds"][-1]),
+            seconds=float(record["trace"][-len(_TRACE_COLUMNS)]),
             null_objective=float(null[0]) if len(null) else None,
             charges=self._charges(record),
             fixed=self._fixed(),
         )
 
     def _charges(self, record: Record) -> dict[str, float]:
-        pairs = np.reshape(record.get("charges", ()), (-1, 2)).tolist()
+        pairs = record["charges"].reshape(-1, 2).tolist() if "charges" in record else []
         return {self.context["schema"].terms[int(j)].name: charge for j, charge in pairs}
 
     def _fixed(self) -> tuple[str, ...]:
@@ -57,9 +60,9 @@ class SearchOutcome(Outcome):
         }
 
     def faults(self, record: Record) -> list[str]:
-        certificate = self.certificate(record)
-        if certificate.status in (Status.OPTIMAL, Status.HEURISTIC):
+        if _STATUSES[int(record["status"][0])] in (Status.OPTIMAL, Status.HEURISTIC):
             return []
+        certificate = self.certificate(record)
         return [
             f"The search ended with status '{certificate.status}' at a gap of "
             f"{certificate.gap:.2%}. The model is the best found, but is not proved optimal."

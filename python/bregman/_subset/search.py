@@ -1,8 +1,8 @@
 """The search for the best subset: its settings."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, Self
@@ -96,12 +96,13 @@ class SearchSettings(RidgeSettings):
         tol = min(DEFAULT_TOL, _FIT_SHARE_OF_GAP * gap)
         nodes = LARGEST_COUNT if given.max_nodes is None else given.max_nodes
         seconds = math.inf if given.time_limit is None else given.time_limit
+        owners = schema.owners
         return cls(
             **vars(RidgeSettings.checked(loss, C, signs, given.solver, tol)),
             k=k,
             selection=selection,
-            variable_of=schema.owners,
-            group_of=selection.group_of[schema.owners],
+            variable_of=owners,
+            group_of=selection.group_of[owners],
             n_groups=selection.n_groups,
             include=selection.include,
             exclude=selection.exclude,
@@ -123,10 +124,9 @@ class SearchSettings(RidgeSettings):
         searched = {"loss": self.loss, "refit": self.refit, "selection": self.selection}
         return final.context() | searched | {"auto_C": self.C is None}
 
-    @contextmanager
-    def alone(self) -> Iterator[tuple[Self, Progress | None]]:
-        with search_progress(self.verbose) as show:
-            yield replace(self, threads=local_threads(self.n_jobs), trace=True), show
+    def alone(self) -> tuple[Self, AbstractContextManager[Progress | None]]:
+        changes: dict[str, Any] = {"threads": local_threads(self.n_jobs), "trace": True}
+        return type(self)(**vars(self) | changes), search_progress(self.verbose)
 
 
 @dataclass(frozen=True, kw_only=True)
