@@ -1,6 +1,7 @@
 """Best subsets and their certificates, against enumeration."""
 
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import highspy
@@ -223,7 +224,7 @@ class CutShort(BestSubsetClassifier):
     steps = 1
 
     def _settings(self, schema):
-        return super()._settings(schema) | {"max_iter": self.steps}
+        return replace(super()._settings(schema), max_iter=self.steps)
 
 
 @pytest.mark.parametrize("method", METHODS)

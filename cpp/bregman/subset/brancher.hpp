@@ -1,46 +1,28 @@
 #pragma once
 
-#include "bregman/subset/gradient_relaxation.hpp"
-#include "bregman/subset/incumbents.hpp"
-#include "bregman/subset/last_place.hpp"
-#include "bregman/subset/neighbours.hpp"
-#include "bregman/subset/newton_relaxation.hpp"
+#include "bregman/subset/bounds/perspective.hpp"
 
 namespace bregman {
 
-// One thread's work on a node: bound it, fix what the bound decides, and split the rest.
+// One thread's sources of bounds, and the choice among them.
 class Brancher {
  public:
-  struct Outcome {
-    std::vector<Node> children;
-    double closed_bound;  // the least bound of the subsets that no child holds
-    double work;          // multiplications, roughly
-  };
+  Brancher() = default;
+  Brancher(const Brancher&) = delete;
 
-  // With an accuracy, the relaxation is solved that far even if the node cannot be pruned.
-  Outcome& process(const SubsetProblem& problem, const SubsetSettings& settings, Node node,
-                   double accuracy, Incumbents& incumbents);
+  // The outcome stays valid until the next call.
+  Outcome& process(const Proof& proof, Node node);
 
-  // Solves a node's relaxation by whichever method its size favours.
-  const Relaxation& relax(const SubsetProblem& problem, Node& node, Relaxation::Goal goal);
+  Perspective& perspective() { return perspective_; }
 
  private:
-  void close(double bound) { outcome_.closed_bound = std::min(outcome_.closed_bound, bound); }
-  void screen(Node& node, double cutoff);
-  void branch(const SubsetProblem& problem, Node node);
-  void fit_support(const SubsetProblem& problem, const LinearSettings& limits, const Node& node,
-                   IndexSpan support, Fit& fit);
-  void try_each_free_group(const SubsetProblem& problem, const SubsetSettings& settings,
-                           const Node& node, Incumbents& incumbents);
+  // Those worth trying on a node, the best first. The last takes any node.
+  void list_sources(const Proof& proof, const Node& node);
 
-  Relaxation relaxation_;
-  GradientRelaxation by_gradient_;
-  NewtonRelaxation by_newton_;
-  LastPlaceScreen last_place_;
-  LinearSolver solver_;
-  Neighbours neighbours_;
-  Fit base_, leaf_;
-  Outcome outcome_{};
+  Enumeration enumeration_;
+  Perspective perspective_{enumeration_};
+  std::vector<BoundSource*> sources_;
+  Outcome outcome_;
 };
 
 }  // namespace bregman

@@ -8,33 +8,28 @@ namespace bregman {
 // positions among the problem's candidates, and every cut has a price for each candidate.
 class CutOracle {
  public:
-  CutOracle(const SubsetProblem& subsets, const SubsetSettings& settings, Incumbents& best,
-            Brancher& brancher, std::function<void(double)> report)
-      : problem(subsets),
-        incumbents(best),
-        settings_(settings),
-        brancher_(brancher),
-        report_(std::move(report)) {}
+  CutOracle(const Proof& shared, Brancher& brancher, std::function<void(double)> report)
+      : proof(shared), brancher_(brancher), report_(std::move(report)) {}
 
-  // Fits a set of candidates of any size, offers it if it is a full support, and cuts there.
+  Indices groups_at(IndexSpan positions) const;
+  // Groups that are no candidates are left out.
+  Indices positions_of(IndexSpan groups) const;
+
+  // Fits any set of candidates, offers it if it is an allowed support, and cuts there.
   const Cut& cut_at(IndexSpan support);
 
   // Cuts at the optimum of the relaxation over all subsets.
   const Cut& cut_at_relaxation();
 
   // Records a proved lower bound on every subset.
-  void record(double proved) {
-    if (proved > bound) report_(bound = proved);
-  }
+  void record(double proved);
 
-  const SubsetProblem& problem;
-  Incumbents& incumbents;
+  const Proof& proof;
   double bound = 0;
-  double fitted_bound = 0;  // on the support that was last cut at
+  double fitted_bound = 0;  // on the set that was last cut at, with its charges
   Index rounds = 0;
 
  private:
-  const SubsetSettings& settings_;
   Brancher& brancher_;
   std::function<void(double)> report_;
   LinearSolver solver_;

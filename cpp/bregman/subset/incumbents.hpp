@@ -11,32 +11,38 @@ struct Subset {
   Indices support;  // sorted
   Indices columns;
   Matrix weights;
-  double objective = kInfinity;
+  double objective = kInfinity;  // with its charges
 };
 
 // The best subsets found so far, best first. Safe to share between threads.
 class Incumbents {
  public:
-  Incumbents(Index budget, const SubsetSettings& settings)
-      : budget_(budget), wanted_(settings.n_best), gap_(settings.gap) {}
+  Incumbents(const SubsetProblem& problem, const SubsetSettings& settings)
+      : problem_(problem), wanted_(settings.n_best), gap_(settings.gap) {}
 
-  // A support below the budget is kept only until a full one arrives.
+  // The support must be allowed. A dominated one is kept only until any other arrives.
   void offer(IndexSpan support, const Fit& fit);
 
   // A subset must be below this objective to be kept.
   double threshold() const { return threshold_.load(std::memory_order_relaxed); }
   // Whatever is bounded by this cannot improve on the list by more than the gap.
-  double cutoff() const { return threshold() * (1 - gap_ * (1 - 1e-6)); }
+  double cutoff() const { return threshold() * (1 - gap_ * kUsableGap); }
   double best_objective() const { return best_.load(std::memory_order_relaxed); }
 
   // Not while other threads are offering.
   const std::vector<Subset>& list() const { return list_; }
 
  private:
-  Index budget_, wanted_;
+  static constexpr double kUsableGap = 1 - 1e-6;  // so that the gap survives being recomputed
+
+  void insert(Subset subset);
+
+  const SubsetProblem& problem_;
+  Index wanted_;
   double gap_;
   std::mutex mutex_;
   std::vector<Subset> list_;
+  bool provisional_ = true;  // whether the list holds no more than a dominated support
   std::atomic<double> threshold_ = kInfinity, best_ = kInfinity;
 };
 

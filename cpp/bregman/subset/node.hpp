@@ -1,66 +1,37 @@
 #pragma once
 
-#include "bregman/subset/problem.hpp"
+#include "bregman/subset/incumbents.hpp"
 
 namespace bregman {
 
-struct QuadraticModel;
+struct Expansion;
 
-// The subsets that hold every fixed group and take the rest of the budget from the free ones.
+// The supports that hold every fixed group, and fill any of the other places from the free ones.
+// No free group conflicts with a fixed one.
 struct Node {
+  // The node that holds every support.
+  static Node root(const SubsetProblem& problem, const Incumbents& incumbents);
+
+  Index places(const SubsetProblem& problem) const { return problem.budget() - length(fixed); }
+  Indices groups() const;  // the fixed, then the free
+  bool is_dominated(const SubsetProblem& problem) const;
+  // Whether more than one of its supports could be the best.
+  bool has_choice(const SubsetProblem& problem) const;
+
+  void fix(const SubsetProblem& problem, Index group);
+  // Fixes a free group here, and returns the supports that lack it.
+  Node split(const SubsetProblem& problem, Index group);
+
   Indices fixed, free;
   double bound = 0;
+  // Requests: how far to raise the bound even if that cannot close the node, as a relative gap, and
+  // whether single precision has already failed on it.
+  double accuracy = 0;
+  bool needs_precision = false;
   // Warm starts: weights with a row for every column of the design, and an ancestor's curvature.
   Matrix weights;
   double lipschitz = 0;
-  std::shared_ptr<const QuadraticModel> model;
-};
-
-// A node's convex relaxation. Each free group j has a share z_j in [0, 1], the shares sum to the
-// node's budget, and the ridge |w_j|^2 becomes its perspective |w_j|^2 / z_j.
-class Relaxation {
- public:
-  // Stop once the bound reaches the cutoff. Otherwise stop as soon as it clearly cannot, or, if an
-  // accuracy is given, once the relative gap is within it.
-  struct Goal {
-    double cutoff;
-    double accuracy = 0;
-  };
-
-  void assign(const SubsetProblem& problem, const Node& node, Goal goal);
-
-  // The least penalty of these weights over all shares.
-  double penalty(const Matrix& weights);
-  // Replaces v by the minimiser of penalty(w) + |w - v|^2 / (2 step), and returns its penalty.
-  double shrink(Matrix& v, double step);
-
-  // The cut that a correlation X' a and a dual constant would give. It only steers.
-  const Cut& predict(double constant, const Matrix& correlation);
-  // Keeps a certified dual bound on `columns`, if it is the best so far.
-  void record(const DualBound& dual);
-
-  // Whether a solver should stop, given its primal value and a lower estimate of the optimum.
-  bool is_decided(double primal, double dual) const;
-  // Whether a predicted cut would prune the node, fix a group, or serve the goal.
-  bool is_worth_certifying(const Cut& predicted) const;
-
-  const SubsetProblem* problem = nullptr;
-  Goal goal{};
-  Indices columns;  // the fixed ones first
-  Index fixed_columns = 0, budget = 0;
-  IndexSpan free;
-
-  // Results. Importance ranks the free groups for branching.
-  double bound = 0;
-  Cut cut;
-  Vector importance;
-
- private:
-  void find_shares(const Matrix& v, double offset);
-
-  Cut predicted_;
-  Vector by_column_, norms_, shares_;
-  double multiplier_ = 1;
+  std::shared_ptr<const Expansion> expansion;
 };
 
 }  // namespace bregman

@@ -1,66 +1,70 @@
 #include "bregman/subset/problem.hpp"
 
-#include <algorithm>
-#include <random>
+#include "bregman/linear/solver.hpp"
+#include "bregman/numerics/rounding.hpp"
+#include "bregman/subset/charges.hpp"
 
 namespace bregman {
+namespace {
 
-SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const SubsetRules& rules)
-    : linear(linear_problem),
-      columns_of(rules.groups),
-      base_columns{0},
-      twin_of(first_indices(rules.groups)) {
-  for (Index feature = 0; feature < linear.design.features(); ++feature) {
-    if (linear.design.is_constant(feature + 1)) continue;
-    columns_of[rules.group_of[feature]].push_back(feature + 1);
+// The columns that vary, sorted into `count` lists by the owner of their feature.
+template <class Owner>
+std::vector<Indices> sort_columns(const Design& design, Index count, Owner owner_of) {
+  std::vector<Indices> columns(count);
+  for (Index feature = 0; feature < design.features(); ++feature) {
+    if (!design.is_constant(feature + 1)) columns[owner_of(feature)].push_back(feature + 1);
   }
-  append_columns(rules.include, base_columns);
-  std::vector<bool> decided(rules.groups);
-  for (const Index group : rules.include) decided[group] = true;
-  for (const Index group : rules.exclude) decided[group] = true;
-  for (Index group = 0; group < rules.groups; ++group) {
-    if (!decided[group] && !columns_of[group].empty()) candidates.push_back(group);
-  }
-  budget = std::clamp<Index>(rules.k - length(rules.include), 0, length(candidates));
+  return columns;
 }
 
-void SubsetProblem::find_twins() {
-  // Equal columns have equal projections on any direction, so only neighbours need comparing.
-  const Design& design = linear.design;
-  Indices singles = candidates, columns;
-  std::erase_if(singles, [&](Index group) { return columns_of[group].size() != 1; });
-  append_columns(singles, columns);
-  std::minstd_rand random;
-  Matrix direction(design.rows(), 1), projection;
-  for (Index i = 0; i < design.rows(); ++i) {
-    direction(i) = linear.sample.weight[i] > 0 ? double(random()) / random.max() - 0.5 : 0;
-  }
-  design.correlate(columns, direction, projection, linear.watch);
-  projection = projection.cwiseAbs();
-  Indices order = first_indices(length(singles));
-  std::ranges::sort(order, {}, [&](Index j) { return projection(j); });
+std::vector<bool> have_columns(const std::vector<Indices>& columns_of) {
+  std::vector<bool> usable;
+  for (const Indices& columns : columns_of) usable.push_back(!columns.empty());
+  return usable;
+}
 
-  // The tolerance admits only the rounding of standardisation, which the bound's margin covers.
-  Vector first(design.rows()), second(design.rows());
-  const auto are_equal = [&](Index a, Index b) {
-    if (projection(b) - projection(a) > 1e-10 * (1 + projection(b))) return false;
-    linear.watch.check();
-    design.copy_column(columns[a], first), design.copy_column(columns[b], second);
-    const auto distance = [&](double sign) {
-      return (first - sign * second).cwiseAbs2().dot(linear.sample.weight);
-    };
-    return std::min(distance(1), distance(-1)) <=
-           1e-28 * first.cwiseAbs2().dot(linear.sample.weight);
-  };
-  for (Index begin = 0, end = 1; begin < length(order); begin = end++) {
-    while (end < length(order) && are_equal(order[begin], order[end])) ++end;
-    const Index leader = singles[*std::min_element(order.begin() + begin, order.begin() + end)];
-    for (Index i = begin; i < end; ++i) twin_of[singles[order[i]]] = leader;
+// What is left of the objective when a numeric target is fitted to its last digits.
+double objective_of_rounding(const LinearProblem& linear, double null_objective) {
+  constexpr double kTargetError = 8 * kEpsilon, kSolverError = 1e-12;
+  if (linear.sample.target.size() == 0) return 0;
+  const auto y = linear.sample.target.array();
+  const auto weight = linear.sample.weight.array();
+  const double size = linear.loss.is_quadratic() ? (weight * y * y).sum() : (weight * y).sum();
+  return kTargetError * kTargetError * size + kSolverError * kSolverError * null_objective;
+}
+
+}  // namespace
+
+SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const LossChoice& choice,
+                             const SubsetRules& rules, const Variables& variables)
+    : linear(linear_problem),
+      loss_choice(choice),
+      columns_of(sort_columns(linear.design, rules.groups,
+                              [&](Index j) { return rules.group_of[variables.variable_of[j]]; })),
+      constraints(rules, have_columns(columns_of)),
+      base_columns{0} {
+  append_columns(constraints.included(), base_columns);
+
+  Fit null_fit;
+  null_fit.start(linear, {0});
+  // Only under a link is the first intercept a mere guess.
+  if (choice.link) LinearSolver().solve(linear, {}, null_fit);
+  null_objective = null_fit.objective;
+  zero_objective = objective_of_rounding(linear, null_objective);
+
+  const auto by_variable = sort_columns(linear.design, length(rules.group_of),
+                                        [&](Index j) { return variables.variable_of[j]; });
+  variable_charges = compute_charges(linear, null_fit, by_variable, variables.extra_parameters);
+  Vector group_charges = Vector::Zero(rules.groups);
+  for (Index v = 0; v < variable_charges.size(); ++v) {
+    group_charges[rules.group_of[v]] += variable_charges[v];
   }
+  constraints.set_charges(std::move(group_charges));
 }
 
 void SubsetProblem::list_columns(IndexSpan support, Indices& columns) const {
-  append_columns(support, columns = base_columns);
+  columns = base_columns;
+  append_columns(support, columns);
 }
 
 void SubsetProblem::append_columns(IndexSpan groups, Indices& columns) const {
@@ -84,18 +88,6 @@ void SubsetProblem::sum_by_group(IndexSpan groups, const Vector& by_column, Inde
     sums[g] = by_column.segment(first, count).sum();
     first += count;
   }
-}
-
-void Cut::assign(const SubsetProblem& problem, IndexSpan free, double dual_constant,
-                 const Vector& column_prices, Index fixed_columns) {
-  constant = dual_constant - column_prices.head(fixed_columns).sum();
-  problem.sum_by_group(free, column_prices, fixed_columns, prices);
-}
-
-const Vector& Cut::largest(Index count) const {
-  ranked_ = prices;
-  std::partial_sort(ranked_.begin(), ranked_.begin() + count, ranked_.end(), std::greater<>());
-  return ranked_;
 }
 
 }  // namespace bregman

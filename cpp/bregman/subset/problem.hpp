@@ -1,16 +1,18 @@
 #pragma once
 
-#include "bregman/linear/dual_bound.hpp"
+#include "bregman/linear/problem.hpp"
+#include "bregman/subset/constraints.hpp"
 
 namespace bregman {
 
-// Which features may be chosen. A group is a set of features that is chosen whole and counted once.
-struct SubsetRules {
-  Indices group_of;  // for each feature
-  Indices include, exclude;
-  Index groups = 0;
-  Index k = 0;  // counts the included groups too
+// How the caller's variables became the design's features.
+struct Variables {
+  IndexSpan variable_of;    // for each feature
+  Values extra_parameters;  // empty, or for each variable those spent before the fit, as on cuts
 };
+
+// The sources of bounds, which are described in bounds/. Only tests ask for one in particular.
+enum class BoundChoice { kAuto, kEnumeration, kGradient, kNewton, kPlanned, kLeaps };
 
 struct SubsetSettings {
   LinearSettings fit;
@@ -18,15 +20,18 @@ struct SubsetSettings {
   Index n_best = 1;
   Index max_nodes = std::numeric_limits<Index>::max();
   Index threads = 1;
+  double time_limit = kInfinity;
+  BoundChoice bounds = BoundChoice::kAuto;
 };
 
-// A linear problem restricted to the included groups plus `budget` of the candidates. A "support"
-// lists only chosen candidates. More columns never hurt, so every support spends the whole budget.
+// Minimise a linear problem's objective plus the charges, over the supports that are allowed.
 struct SubsetProblem {
-  SubsetProblem(const LinearProblem& linear_problem, const SubsetRules& rules);
+  SubsetProblem(const LinearProblem& linear_problem, const LossChoice& choice,
+                const SubsetRules& rules, const Variables& variables);
 
-  // Marks candidates that repeat an earlier one's column, up to sign.
-  void find_twins();
+  Index budget() const { return constraints.budget(); }
+  const Indices& candidates() const { return constraints.candidates(); }
+  double charge(IndexSpan support) const { return constraints.charge(support); }
 
   // The intercept's column, the included columns, then the support's in its order.
   void list_columns(IndexSpan support, Indices& columns) const;
@@ -39,29 +44,13 @@ struct SubsetProblem {
   void sum_by_group(IndexSpan groups, const Vector& by_column, Index first, Vector& sums) const;
 
   LinearProblem linear;
+  const LossChoice& loss_choice;
   std::vector<Indices> columns_of;  // each group's columns, without the constant ones
+  Constraints constraints;
   Indices base_columns;
-  Indices candidates;
-  Indices twin_of;  // the first group with the same column, which is usually the group itself
-  Index budget;
-};
-
-// The dual bound in terms of groups: optimum(fixed + S) >= constant - sum of prices over S.
-struct Cut {
-  double constant = 0;
-  Vector prices;  // for each free group
-
-  // `dual` was evaluated on the fixed columns followed by those of the free groups.
-  void assign(const SubsetProblem& problem, IndexSpan free, double dual_constant,
-              const Vector& column_prices, Index fixed_columns);
-
-  // The bound over every choice of `budget` free groups.
-  double bound(Index budget) const { return constant - largest(budget).head(budget).sum(); }
-  // The prices, with the `count` largest first and in falling order.
-  const Vector& largest(Index count) const;
-
- private:
-  mutable Vector ranked_;
+  Vector variable_charges;
+  double null_objective;  // of the intercept alone
+  double zero_objective;  // any objective below this is an exact fit, but for rounding
 };
 
 }  // namespace bregman

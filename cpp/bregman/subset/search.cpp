@@ -1,28 +1,18 @@
 #include "bregman/subset/search.hpp"
 
-namespace bregman {
+#include "bregman/subset/tree.hpp"
+#include "bregman/subset/twins.hpp"
 
+namespace bregman {
 namespace {
 
-constexpr Index kSidesteps = 4;
-
-// Rounding decides which copy of a column the search meets first. The earliest is reported.
-void prefer_earliest_twins(const SubsetProblem& problem, Subset& subset) {
-  const Design& design = problem.linear.design;
-  for (Index& group : subset.support) {
-    for (Index twin = problem.twin_of[group]; twin < group; ++twin) {
-      if (problem.twin_of[twin] != problem.twin_of[group]) continue;
-      if (std::ranges::count(subset.support, twin)) continue;
-      const auto column = std::ranges::find(subset.columns, problem.columns_of[group][0]);
-      Vector old_values(design.rows()), new_values(design.rows());
-      design.copy_column(*column, old_values);
-      design.copy_column(*column = problem.columns_of[twin][0], new_values);
-      if (old_values.cwiseProduct(new_values).dot(problem.linear.sample.weight) < 0)
-        subset.weights.row(column - subset.columns.begin()) *= -1;
-      group = twin;
-    }
-  }
-  std::ranges::sort(subset.support);
+// How many swaps for the worse the local search may make.
+Index sidesteps_for(const SubsetProblem& problem, const SearchPlan& plan) {
+  constexpr Index kSidesteps = 4;
+  // Among this few subsets, a proof finds the best sooner than a thorough local search would.
+  constexpr double kFewSubsets = 1e7;
+  const double subsets = std::pow(double(problem.candidates().size()), double(problem.budget()));
+  return plan.prove && subsets < kFewSubsets ? 0 : kSidesteps;
 }
 
 }  // namespace
@@ -30,34 +20,32 @@ void prefer_earliest_twins(const SubsetProblem& problem, Subset& subset) {
 SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& settings,
                                const SearchPlan& plan) {
   const double started = seconds_now();
+  const Watch unlimited = problem.linear.watch;
+  problem.linear.watch.deadline = started + settings.time_limit;
   SearchResult result{SearchStatus::kHeuristic, {}, 0, 0, {}};
-  Incumbents incumbents(problem.budget, settings);
+  Incumbents incumbents(problem, settings);
   const auto report = [&](double bound) {
     const double objective = incumbents.best_objective();
     result.trace.push_back({seconds_now() - started, objective, std::min(bound, objective)});
     if (plan.listener) plan.listener(result.trace.back());
   };
 
+  const Proof proof{problem, settings, incumbents};
   std::optional<Tree> tree;
-  CutOracle oracle(problem, settings, incumbents, brancher_, report);
-  try {
-    // Among few subsets, a proof finds the best sooner than a more thorough local search would.
-    const bool few = std::pow(double(problem.candidates.size()), double(problem.budget)) < 1e7;
-    local_.run(problem, settings, plan.start, plan.prove && few ? 0 : kSidesteps, incumbents);
-    if (plan.prove) {
-      report(local_.bound());
-      if (settings.n_best == 1) problem.find_twins();  // runners-up may be each other's twins
-      bool finished;
-      if (plan.cutting_planes && problem.budget > 0 &&
-          problem.budget < length(problem.candidates)) {
-        oracle.bound = local_.bound();
-        finished = plan.cutting_planes(oracle);
-      } else {
-        finished =
-            tree.emplace(problem, settings, incumbents, local_.bound(), report).search(brancher_);
-      }
-      result.status = finished ? SearchStatus::kOptimal : SearchStatus::kNodeLimit;
+  CutOracle oracle(proof, brancher_, report);
+  const auto prove = [&] {
+    report(local_.bound());
+    if (settings.n_best == 1) find_twins(problem);  // runners-up may be each other's twins
+    if (plan.cutting_planes && Node::root(problem, incumbents).has_choice(problem)) {
+      oracle.bound = local_.bound();
+      return plan.cutting_planes(oracle);
     }
+    tree.emplace(proof, local_.bound(), report);
+    return tree->search(brancher_);
+  };
+  try {
+    local_.run(problem, settings, plan.start, sidesteps_for(problem, plan), incumbents);
+    if (plan.prove) result.status = prove() ? SearchStatus::kOptimal : SearchStatus::kNodeLimit;
   } catch (const OutOfTime&) {
     result.status = SearchStatus::kTimeLimit;
   } catch (const Interrupted&) {
@@ -70,13 +58,28 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
   result.bound = std::min(proved, incumbents.best_objective());
   result.nodes = tree ? tree->nodes() : oracle.rounds;
   result.subsets = incumbents.list();
+  problem.linear.watch = {};  // a search that was stopped still owes its model
   prefer_earliest_twins(problem, result.subsets.front());
-  if (result.status == SearchStatus::kOptimal &&
-      !(result.bound >= incumbents.best_objective() * (1 - settings.gap))) {
+  problem.linear.watch = unlimited;
+  const bool closes_gap = result.bound >= incumbents.best_objective() * (1 - settings.gap);
+  if (result.status == SearchStatus::kOptimal && !closes_gap) {
     result.status = SearchStatus::kStalled;
   }
   report(result.bound);
   return result;
+}
+
+Fit refit_logistic(const LinearProblem& searched, const SearchResult& result) {
+  const auto loss = Loss::make(searched.sample, {});
+  // An interrupted search still owes its model, so that refit runs to its end.
+  const Watch watch = result.status == SearchStatus::kInterrupted ? Watch() : searched.watch;
+  const LinearProblem logistic{searched.design, searched.sample, *loss, searched.penalty, watch};
+  Fit fit;
+  fit.columns = result.subsets.front().columns;
+  fit.weights = result.subsets.front().weights;
+  fit.evaluate(logistic);
+  LinearSolver().solve(logistic, {}, fit);
+  return fit;
 }
 
 }  // namespace bregman

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "bregman/subset/cut_oracle.hpp"
-#include "bregman/subset/local_search.hpp"
-#include "bregman/subset/tree.hpp"
+#include "bregman/subset/heuristics/local_search.hpp"
 
 namespace bregman {
 
@@ -38,5 +37,8 @@ class SubsetSearch {
   LocalSearch local_;
   Brancher brancher_;
 };
+
+// The logistic fit on the best subset's columns, for a search under a surrogate loss.
+Fit refit_logistic(const LinearProblem& searched, const SearchResult& result);
 
 }  // namespace bregman

@@ -7,35 +7,17 @@
 namespace bregman {
 namespace {
 
-constexpr double kOpenNodeBytes = 64 << 20;
-constexpr double kBoundShare = 0.15;  // of the work beyond kQuickSearch
-constexpr double kQuickSearch = 2e9;  // multiplications; a search this short needs no bound work
-constexpr Index kFewNodes =
-    100'000;  // but under a lower limit than this, any search may stop early
-constexpr double kBoundAccuracy = 2e-3;
+constexpr double kBoundAccuracy = 2e-3;  // relative; a gap is not reported more finely
 
 }  // namespace
 
-Node root_node(const SubsetProblem& problem, const Incumbents& incumbents) {
-  Node root;
-  root.free = problem.candidates;
-  root.weights.setZero(problem.linear.design.features() + 1, problem.linear.loss.width());
-  const Subset& best = incumbents.list().front();
-  root.weights(best.columns, Eigen::all) = best.weights;
-  return root;
-}
-
-Tree::Tree(const SubsetProblem& problem, const SubsetSettings& settings, Incumbents& incumbents,
-           double known_bound, Report report)
-    : problem_(problem),
-      settings_(settings),
-      incumbents_(incumbents),
-      report_(std::move(report)),
-      in_hand_(settings.threads, kInfinity) {
-  Node& root = open_.emplace_back(root_node(problem, incumbents));
+Tree::Tree(const Proof& proof, double known_bound, Report report)
+    : proof_(proof), report_(std::move(report)), in_hand_(proof.settings.threads, kInfinity) {
+  constexpr double kOpenNodeBytes = 64 << 20;
+  Node& root = open_.emplace_back(Node::root(proof.problem, proof.incumbents));
   root.bound = known_bound;
-  const double node_bytes = sizeof(Node) + 8.0 * (root.weights.size() + root.free.size());
-  capacity_ = static_cast<Index>(kOpenNodeBytes / node_bytes);
+  const Index numbers = root.weights.size() + length(root.free);
+  capacity_ = static_cast<Index>(kOpenNodeBytes / double(sizeof(Node) + sizeof(double) * numbers));
 }
 
 double Tree::bound() const {
@@ -44,56 +26,82 @@ double Tree::bound() const {
   return least;
 }
 
+bool Tree::is_bounds_turn() const {
+  constexpr double kBoundShare = 0.15;  // of the work beyond a quick search's
+  constexpr double kQuickSearch =
+      2e9;  // multiplications; one this short needs no work on its bound
+  constexpr Index kFewNodes = 100'000;  // but under a lower limit, any search may stop early
+  const double head_start = proof_.settings.max_nodes < kFewNodes ? 0 : kQuickSearch;
+  return length(open_) < capacity_ && bound_work_ < kBoundShare * (depth_work_ - head_start);
+}
+
+Node Tree::take_least() {
+  constexpr double kScanCost = 40;  // multiplications for each open node
+  std::swap(*std::ranges::min_element(open_, {}, &Node::bound), open_.front());
+  bound_work_ += kScanCost * double(open_.size());
+  Node node = std::move(open_.front());
+  open_.pop_front();
+  node.accuracy = kBoundAccuracy;
+  return node;
+}
+
+Node Tree::take_deepest() {
+  Node node = std::move(open_.back());
+  open_.pop_back();
+  node.accuracy = nodes_ == 0 ? kBoundAccuracy : 0;
+  return node;
+}
+
+void Tree::merge(Outcome& outcome, bool for_bound) {
+  constexpr double kReportGrowth = 1.03;  // so the trace grows with the logarithm of the work
+  (for_bound ? bound_work_ : depth_work_) += outcome.work;
+  closed_bound_ = std::min(closed_bound_, outcome.closed_bound);
+  for (Node& child : outcome.children) {
+    // A child with one place left is closed in a single step, so it need not wait.
+    if (for_bound && child.places(proof_.problem) > 1) {
+      child.expansion.reset();  // it is as large as several columns
+      open_.push_front(std::move(child));
+    } else {
+      open_.push_back(std::move(child));
+    }
+  }
+  if (depth_work_ + bound_work_ < next_report_) return;
+  report_(bound());
+  next_report_ = kReportGrowth * (depth_work_ + bound_work_);
+}
+
 void Tree::work(Index thread, Brancher& brancher) {
   const std::chrono::duration<double> pause(Interrupt::kPollSeconds);
-  const double head_start = settings_.max_nodes < kFewNodes ? 0 : kQuickSearch;
+  const Watch& watch = proof_.problem.linear.watch;
   std::unique_lock lock(mutex_);
-  while (!abandoned_ && nodes_ < settings_.max_nodes && (busy_ > 0 || !open_.empty())) {
+  while (!abandoned_ && nodes_ < proof_.settings.max_nodes && (busy_ > 0 || !open_.empty())) {
     if (open_.empty()) {
       changed_.wait_for(lock, pause);
       lock.unlock();
-      problem_.linear.watch.check();
+      watch.check();
       lock.lock();
       continue;
     }
-    const bool for_bound =
-        length(open_) < capacity_ && bound_work_ < kBoundShare * (depth_work_ - head_start);
-    if (for_bound) {
-      const auto least = std::ranges::min_element(open_, {}, &Node::bound);
-      std::swap(*least, open_.front());
-      bound_work_ += 40.0 * length(open_);  // the scan
-    }
-    Node node = std::move(for_bound ? open_.front() : open_.back());
-    for_bound ? open_.pop_front() : open_.pop_back();
-    const double accuracy = for_bound || nodes_ == 0 ? kBoundAccuracy : 0;
+    const bool for_bound = is_bounds_turn();
+    Node node = for_bound ? take_least() : take_deepest();
     in_hand_[thread] = node.bound;
-    ++busy_, ++nodes_;
+    ++busy_;
+    ++nodes_;
     lock.unlock();
 
-    problem_.linear.watch.check();
-    auto& outcome = brancher.process(problem_, settings_, std::move(node), accuracy, incumbents_);
+    watch.check();
+    Outcome& outcome = brancher.process(proof_, std::move(node));
 
     lock.lock();
     --busy_;
-    (for_bound ? bound_work_ : depth_work_) += outcome.work;
-    closed_bound_ = std::min(closed_bound_, outcome.closed_bound);
-    for (Node& child : outcome.children) {
-      // A child with one place left is closed in a single step, so it need not wait.
-      const bool waits = for_bound && length(child.fixed) + 1 < problem_.budget;
-      if (waits) child.model.reset();  // a model is as large as several columns
-      waits ? open_.push_front(std::move(child)) : open_.push_back(std::move(child));
-    }
     in_hand_[thread] = kInfinity;
-    if (depth_work_ + bound_work_ >= next_report_) {
-      report_(bound());
-      next_report_ = 1.03 * (depth_work_ + bound_work_);
-    }
-    if (settings_.threads > 1) changed_.notify_all();
+    merge(outcome, for_bound);
+    if (proof_.settings.threads > 1) changed_.notify_all();
   }
 }
 
 bool Tree::search(Brancher& own_brancher) {
-  run_on_threads(settings_.threads, problem_.linear.watch, [&](Index thread) {
+  run_on_threads(proof_.settings.threads, proof_.problem.linear.watch, [&](Index thread) {
     try {
       work(thread, thread == 0 ? own_brancher : *std::make_unique<Brancher>());
     } catch (...) {
@@ -103,7 +111,7 @@ bool Tree::search(Brancher& own_brancher) {
       throw;
     }
   });
-  const double cutoff = incumbents_.cutoff();
+  const double cutoff = proof_.incumbents.cutoff();
   return std::ranges::all_of(open_, [&](const Node& node) { return node.bound >= cutoff; });
 }
 

@@ -17,8 +17,7 @@ class Tree {
   // Called now and then, under the tree's lock, with the global bound.
   using Report = std::function<void(double bound)>;
 
-  Tree(const SubsetProblem& problem, const SubsetSettings& settings, Incumbents& incumbents,
-       double known_bound, Report report);
+  Tree(const Proof& proof, double known_bound, Report report);
 
   // Returns whether every node was closed. The results below also hold if it throws.
   bool search(Brancher& own_brancher);
@@ -29,10 +28,12 @@ class Tree {
 
  private:
   void work(Index thread, Brancher& brancher);
+  bool is_bounds_turn() const;
+  Node take_least();
+  Node take_deepest();
+  void merge(Outcome& outcome, bool for_bound);
 
-  const SubsetProblem& problem_;
-  const SubsetSettings& settings_;
-  Incumbents& incumbents_;
+  const Proof& proof_;
   Report report_;
 
   std::mutex mutex_;
@@ -43,8 +44,5 @@ class Tree {
   double closed_bound_ = kInfinity, depth_work_ = 0, bound_work_ = 0, next_report_ = 0;
   bool abandoned_ = false;
 };
-
-// The node that holds every subset.
-Node root_node(const SubsetProblem& problem, const Incumbents& incumbents);
 
 }  // namespace bregman

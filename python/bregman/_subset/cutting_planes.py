@@ -21,6 +21,7 @@ Support = tuple[int, ...]
 # HiGHS works to tolerances of 1e-7, on cuts scaled to the incumbent. Its bound is lowered by this.
 _MASTER_MARGIN = 2e-6
 _TALLEST_CUT = 1e4  # in the same units; taller ones would outgrow those tolerances
+_LEAST_COEFFICIENT = 1e-8
 _SUPERSETS = 3  # cuts at supersets of each support
 _MOST_EXTRAS = 64  # candidates that a superset adds
 _LONGEST_WALK = 100  # supports in a round
@@ -48,9 +49,9 @@ _OPTIONS: dict[str, Any] = {
 
 
 class _Master:
-    """Minimise theta over binary z with `budget` ones. Theta is in units of `scale`."""
+    """Minimise theta over binary z with `fewest` to `budget` ones. Theta is in units of `scale`."""
 
-    def __init__(self, size: int, budget: int, scale: float) -> None:
+    def __init__(self, size: int, fewest: int, budget: int, scale: float) -> None:
         self.size, self.scale = size, scale
         self.highs = highs = highspy.Highs()
         highs.silent()
@@ -61,7 +62,8 @@ class _Master:
             size, np.arange(size), np.full(size, highspy.HighsVarType.kInteger)
         )
         highs.changeColCost(size, 1.0)
-        self.add_row(np.arange(size), np.ones(size), budget, budget)
+        self.add_row(np.arange(size), np.ones(size), fewest, budget)
+        self.full = budget
         self.cancelled = cancelled = Event()
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(cancelled.is_set()))
 
@@ -70,8 +72,15 @@ class _Master:
 
     def add_cut(self, constant: float, prices: Array) -> None:
         # HiGHS drops tiny coefficients, which would make the cut invalid. Raising them is safe.
-        values = np.r_[np.maximum(prices / self.scale, 1e-8), 1]
-        self.add_row(np.arange(self.size + 1), values, constant / self.scale)
+        values = prices / self.scale
+        values[np.abs(values) < _LEAST_COEFFICIENT] = _LEAST_COEFFICIENT
+        self.add_row(np.arange(self.size + 1), np.r_[values, 1], constant / self.scale)
+
+    def rule_out(self, support: Support) -> None:
+        """Leaves this one support out of every later solve."""
+        others = [j for j in range(self.size) if j not in support and len(support) < self.full]
+        values = np.r_[-np.ones(len(support)), np.ones(len(others))]
+        self.add_row([*support, *others], values, 1 - len(support))
 
     def fix(self, positions: Array, value: float) -> None:
         values = np.full(len(positions), value)
@@ -105,7 +114,9 @@ class _OuterApproximation:
         self.oracle, self.budget = oracle, oracle.budget
         self.leaders = oracle.twins()  # for each candidate, the first with the same column
         self.size = len(self.leaders)
-        self.master = _Master(self.size, self.budget, max(oracle.best_objective, 1e-300))
+        # Under charges or exclusions, the best support may leave places empty.
+        fewest = self.budget if oracle.fills_budget() else 0
+        self.master = _Master(self.size, fewest, self.budget, max(oracle.best_objective, 1e-300))
         self.closed = np.inf
         self.seen: set[Support] = set()
         self.constants, self.prices = np.empty(0), np.empty((0, self.size))  # the master's cuts
@@ -115,10 +126,13 @@ class _OuterApproximation:
             if earlier := self.twins.setdefault(leader, []):
                 self.master.add_row([earlier[-1], position], [1, -1], 0)
             earlier.append(position)
+            for rival in oracle.conflicts(position):
+                if rival < position:
+                    self.master.add_row([rival, position], [1, 1], 0, 1)
 
     def screen(self, constant: float, prices: Array) -> None:
         """Fixes each candidate that the cut rules out, or that it shows to be needed."""
-        ranked = np.sort(prices)[::-1]
+        ranked = np.sort(np.append(prices.clip(0), 0))[::-1]  # an empty place has no price
         bound = constant - ranked[: self.budget].sum()
         self.oracle.record(bound)
         if_present = bound + np.maximum(ranked[self.budget - 1] - prices, 0)
@@ -138,7 +152,8 @@ class _OuterApproximation:
         # A large C makes cuts huge. No price need take the cut below a bound that is known, and a
         # cut stays valid when it is averaged with that bound.
         share = min(1, _TALLEST_CUT * self.master.scale / (constant - floor))
-        prices = share * np.minimum(prices, constant - floor)
+        charges = -np.sort(prices)[: self.budget].clip(None, 0).sum()
+        prices = share * np.minimum(prices, constant - floor + charges)
         constant = floor + share * (constant - floor)
         self.master.add_cut(constant, prices)
         self.constants = np.append(self.constants, constant)
@@ -146,10 +161,10 @@ class _OuterApproximation:
 
     def cut_at(self, support: Support) -> Array:
         constant, prices = self.oracle.cut_at(support)
-        if len(support) == self.budget:  # it is now settled, so the master need not return to it
+        if self.oracle.allows(support):  # it is now settled, so the master need not return to it
             self.seen.add(support)
             self.closed = min(self.closed, self.oracle.fitted_bound)
-            self.master.add_row(support, -np.ones(self.budget), 1 - self.budget)
+            self.master.rule_out(support)
         self.add_cut(constant, prices)
         return np.asarray(prices)
 
@@ -188,7 +203,8 @@ class _OuterApproximation:
             support[support.index(movable[row])] = int(outside[column])
         copies = Counter(self.leaders[j] for j in support)
         found = tuple(sorted(j for leader in copies for j in self.twins[leader][: copies[leader]]))
-        return found if value < self.oracle.cutoff and found not in self.seen else None
+        is_new = found not in self.seen and self.oracle.allows(found)
+        return found if is_new and value < self.oracle.cutoff else None
 
     def cut_along_walk(self, support: Support) -> None:
         self.cut_around(support)

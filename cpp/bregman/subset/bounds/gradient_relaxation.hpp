@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bregman/subset/node.hpp"
+#include "bregman/subset/bounds/relaxation.hpp"
 
 namespace bregman {
 
@@ -16,12 +16,16 @@ class GradientRelaxation {
     Matrix weights, scores;
   };
   void score(const Relaxation& relaxation, Point& point);
+  const Cut& differentiate(Relaxation& relaxation);
+  double step_from_ahead(Relaxation& relaxation, double& lipschitz);
+  void look_ahead();
 
   Point current_, ahead_, next_;
   LossState at_ahead_, at_next_;
   Matrix gradient_, active_weights_;
   Indices active_rows_, active_columns_;
   Vector squares_;
+  double momentum_ = 1;
   DualBound dual_;
 };
 

@@ -2,13 +2,13 @@
 
 #include <set>
 
+#include "bregman/subset/heuristics/neighbours.hpp"
 #include "bregman/subset/incumbents.hpp"
-#include "bregman/subset/neighbours.hpp"
 
 namespace bregman {
 
-// Forward selection, then swaps. Moves are ranked by second-order predictions, and only the few
-// best are fitted, each just until its dual bound shows that it cannot win.
+// Forward selection, then swaps and drops. Moves are ranked by second-order predictions, and only
+// the few best are fitted, each just until its dual bound shows that it cannot win.
 class LocalSearch {
  public:
   // Offers every improvement to the incumbents, so that stopping at any time leaves a model.
@@ -21,20 +21,33 @@ class LocalSearch {
   double bound() const { return bound_; }
 
  private:
+  // A support and its fit.
+  struct Point {
+    Indices support;
+    Fit fit;
+  };
+
+  double objective(const Point& point) const;
+  bool improves(const Point& point) const;
+  void begin(IndexSpan start);
+  void finish_fit();
   const std::vector<Neighbours::Move>& look_around();
-  void add(Index count);
+  bool try_move(const Neighbours::Move& move, LinearSettings limits);
+  bool add_one(const std::vector<Neighbours::Move>& moves);
+  bool add_stride(const std::vector<Neighbours::Move>& moves, Index count);
+  void fill();
   bool swap(Index& sidesteps);
+  bool drop();
 
   const SubsetProblem* problem_ = nullptr;
   const SubsetSettings* settings_ = nullptr;
   Incumbents* incumbents_ = nullptr;
-  LinearSettings rough_;  // for supports on the way to a full one
 
   LinearSolver solver_;
   Neighbours neighbours_;
-  Indices support_, outside_;
+  Indices outside_;
   std::set<Indices> tried_;
-  Fit current_, trial_, best_;
+  Point current_, trial_, best_;
   double bound_ = 0;
 };
 

@@ -1,0 +1,89 @@
+#include "bregman/subset/charges.hpp"
+
+#include "bregman/linear/solver.hpp"
+
+namespace bregman {
+namespace {
+
+// The trace of H / (H + ridge), where H is the columns' products under the rows' curvature.
+double effective_parameters(const LinearProblem& problem, IndexSpan columns,
+                            const Matrix& curvature) {
+  // Beyond this many columns they are taken as orthogonal, as a category's levels nearly are.
+  constexpr Index kMostFactored = 128;
+  // Without a ridge, this share of the curvature stands in, and the trace is then the rank.
+  constexpr double kLeastRidge = 1e-9;
+  const double total = curvature.sum();
+  Vector own(length(columns));
+  for (Index j = 0; j < own.size(); ++j) {
+    own[j] = problem.design.weighted_square(columns[j], curvature.col(0), total);
+  }
+  const Vector ridges = (kLeastRidge * own).cwiseMax(problem.penalty.ridge());
+  if (own.size() > kMostFactored) return own.cwiseQuotient(own + ridges).sum();
+
+  Cholesky cholesky;
+  problem.design.products(columns, {}, curvature, cholesky.matrix(), problem.watch);
+  cholesky.matrix().diagonal() += ridges;
+  cholesky.factor(problem.watch);
+  Vector variances;
+  Matrix scratch;
+  cholesky.inverse_diagonal(variances, scratch);
+  return double(own.size()) - variances.dot(ridges);
+}
+
+// The variance of the rows' gradients over their curvature. It is 1 for a true likelihood.
+double dispersion_at(const LinearProblem& problem, const Fit& fit) {
+  const Sample& sample = problem.sample;
+  Matrix curvature;
+  problem.loss.own_curvature(fit.loss, curvature);
+  const Vector squares =
+      fit.loss.gradient.rowwise().squaredNorm().cwiseProduct(sample.inverse_weight);
+  double variance = 0;
+  for (Index c = 0; c < sample.classes(); ++c) {
+    const double own = squares.segment(sample.class_start[c], sample.class_size(c)).sum();
+    variance += own;
+  }
+  return curvature.sum() > 0 ? variance / curvature.sum() : 1;
+}
+
+// A number's noise is measured, as for Mallows's Cp, in what the fit on all columns leaves of it.
+double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit) {
+  const Sample& sample = problem.sample;
+  const double rows = std::max(sample.total, double((sample.weight.array() > 0).count()));
+  Indices columns = problem.design.varying_columns();
+  const bool leaves_enough = 2 * length(columns) <= rows;
+  Fit fit = null_fit;
+  if (leaves_enough) {
+    fit.start(problem, std::move(columns));
+    LinearSolver().solve(problem, {}, fit);
+  }
+  const double left = std::max(1.0, rows - double(fit.columns.size()));
+  const double dispersion = dispersion_at(problem, fit) * sample.total / left;
+  // Large exposures hide how many events are behind a rate, so counts get at least Poisson's noise.
+  return problem.loss.is_quadratic() ? dispersion : std::max(1.0, dispersion);
+}
+
+}  // namespace
+
+Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
+                       const std::vector<Indices>& columns_of, Values extra_parameters) {
+  constexpr double kNegligible = 1e-6;  // parameters, as the rounding of a rank leaves
+  Vector parameters = Vector::Zero(length(columns_of));
+  Matrix curvature;
+  for (Index v = 0; v < parameters.size(); ++v) {
+    const double extra = extra_parameters.empty() ? 0 : extra_parameters[v];
+    if (columns_of[v].empty() || (length(columns_of[v]) == 1 && extra == 0)) continue;
+    problem.watch.check();
+    if (curvature.size() == 0) {
+      problem.loss.own_curvature(null_fit.loss, curvature);
+      curvature = curvature.rowwise().mean().eval();
+    }
+    const double beyond_one = effective_parameters(problem, columns_of[v], curvature) + extra - 1;
+    if (beyond_one > kNegligible) parameters[v] = beyond_one * double(problem.loss.free_width());
+  }
+  if (parameters.isZero(0)) return parameters;
+  const bool has_target = problem.sample.target.size() > 0;
+  return parameters *
+         (has_target ? dispersion_of_target(problem, null_fit) : dispersion_at(problem, null_fit));
+}
+
+}  // namespace bregman
