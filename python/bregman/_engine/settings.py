@@ -1,7 +1,7 @@
 """Checked parameters, as the compiled core reads them."""
 
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from .progress import Progress
@@ -23,6 +23,3 @@ class Settings:
     def alone(self) -> tuple[Self, AbstractContextManager[Progress | None]]:
         """The settings and the progress bar of a fit that is not part of a batch."""
         return self, nullcontext()
-
-    def __or__(self, changes: dict[str, Any]) -> Self:
-        return replace(self, **changes)

@@ -26,7 +26,7 @@ class Classifier(ClassifierMixin, ScoreModel[Classes]):
     _loss = staticmethod(Loss.for_classes)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model to an array, a sparse matrix or a DataFrame. Weights are counts."""
+        """Fits the model to an array, a sparse matrix or a DataFrame."""
         return self._fit_and_warn(self._prepare(X, y, sample_weight))
 
     def decision_function(self, X: Any) -> Array:

@@ -20,7 +20,7 @@ class Regressor(RegressorMixin, ScoreModel[Amounts]):
     _loss = staticmethod(Loss.for_amounts)
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fits the model to an array, a sparse matrix or a DataFrame. Weights are counts."""
+        """Fits the model to an array, a sparse matrix or a DataFrame."""
         return self._fit_and_warn(self._prepare(X, y, sample_weight))
 
     def predict(self, X: Any) -> Array:
@@ -28,9 +28,18 @@ class Regressor(RegressorMixin, ScoreModel[Amounts]):
         return self._fitted_family().predict(self._scores(X))
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The coefficient of determination, R²."""
+        """R², or under the Poisson loss, the share of deviance explained, as in scikit-learn."""
+        from sklearn.metrics import d2_tweedie_score, r2_score  # imported late: they load slowly
+
         check_same_order(X=X, y=y, sample_weight=sample_weight)
-        return float(super().score(X, y, sample_weight))
+        predicted = self.predict(X)
+        amounts = Amounts.read(y, len(predicted))
+        weights = as_given_weights(sample_weight, len(predicted))
+        if weights is not None:  # a rate without exposure may be NaN
+            amounts, predicted, weights = (a[weights != 0] for a in (amounts, predicted, weights))
+        if self._fitted_family().mean == "exp":
+            return float(d2_tweedie_score(amounts, predicted, sample_weight=weights, power=1))
+        return float(r2_score(amounts, predicted, sample_weight=weights))
 
     def _targets(self, y: Any, sample_weight: Any, rows: int) -> Targets:
         amounts = Amounts.read(y, rows)

@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from .._engine.checks import Array
 
+_LEAST_SHOWN_GAP = 1e-5  # words give any smaller gap as this, since its digits are only rounding
+
 
 class Status(StrEnum):
     """How a search ended. Only "optimal" is a proof.
@@ -92,20 +94,23 @@ class Certificate:
             Status.HEURISTIC: "Not proved optimal: no proof was attempted.",
         }.get(self.status, f"Not proved optimal: the search ended with status '{self.status}'.")
 
+    def _room(self) -> float:
+        """How far below the objective another subset might be."""
+        return max(self.objective - self.lower_bound, _LEAST_SHOWN_GAP * self.objective)
+
     def _claim(self) -> str:
         loss = {"link": "given link's", "poisson": "Poisson"}.get(self.loss, self.loss)
-        room = _rounded_up(self.objective - self.lower_bound)
         return (
             f"The chosen subset has a penalised {loss} loss of {self.objective:.6g} on the "
-            f"training rows, and no allowed subset of this size is more than {room} "
-            f"({_rounded_up(100 * self.gap)}%) below it."
+            f"training rows, and no allowed subset of this size is more than "
+            f"{_rounded_up(self._room())} ({_percent(self.gap)}) below it."
         )
 
     def _gain(self) -> str:
         if self.null_objective is None or (gain := self.null_objective - self.objective) <= 0:
             return ""
-        share = _rounded_up(100 * (self.objective - self.lower_bound) / gain)
-        return f"That is {share}% of the {gain:.6g} that it gains over the intercept alone."
+        share = _percent(self._room() / gain)
+        return f"That is at most {share} of the {gain:.6g} that it gains over the intercept alone."
 
     def _charges(self) -> str:
         if not self.charges:
@@ -121,8 +126,12 @@ class Certificate:
 
 def _rounded_up(value: float) -> str:
     """To three digits, and upwards so that a claim stays true."""
-    digits = decimal.Context(3, decimal.ROUND_CEILING).create_decimal(repr(value))
+    digits = decimal.Context(3, decimal.ROUND_CEILING).create_decimal(f"{value:.12g}")
     return f"{float(digits):g}"
+
+
+def _percent(share: float) -> str:
+    return f"{_rounded_up(100 * max(share, _LEAST_SHOWN_GAP))}%"
 
 
 @dataclass(frozen=True, eq=False)

@@ -71,6 +71,7 @@ class SearchSettings(RidgeSettings):
     cutting_planes: Callable[..., bool] | None
     n_jobs: int | None
     verbose: bool
+    bounds: str = "auto"  # tests name one source of bounds, to check it alone
     # A batch keeps these two, and `alone` changes them.
     threads: int = 1
     trace: bool = False
