@@ -167,3 +167,24 @@ def test_other_bad_input():
         IsotonicRegression(out_of_bounds="wrap").fit([0, 1], [0, 1])
     with pytest.raises(ValueError, match="NaN"):
         IsotonicRegression().fit([0, 1], [0, 1]).predict([np.nan])
+
+
+DAYS = pd.Series(pd.date_range("2020", periods=3))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [DAYS, DAYS.dt.tz_localize("UTC"), DAYS.dt.date, DAYS - DAYS[0], DAYS.to_numpy("M8[D]")],
+)
+def test_times_are_refused_since_their_numbers_depend_on_their_unit(times):
+    fitted = IsotonicRegression().fit([0, 1, 2], [0, 1, 2])
+    for call in (lambda: IsotonicRegression().fit(times, [0, 1, 2]), lambda: fitted.predict(times)):
+        with pytest.raises(ValueError, match="dates"):
+            call()
+
+
+def test_series_in_different_orders_are_refused():
+    x, fitted = pd.Series([0.0, 1, 2]), IsotonicRegression().fit([0, 1], [0, 1])
+    for call in (IsotonicRegression().fit, fitted.score):
+        with pytest.raises(ValueError, match="index"):
+            call(x, x[::-1])

@@ -60,4 +60,5 @@ def cases(size: Size) -> Iterator[Case]:
             partial(scatter, rows),
             SQUARED_ERROR.held_out(predict),
             [our_fit(IsotonicRegression, max_slope=2.0), peer("sklearn", "isotonic")],
+            comparable=False,
         )

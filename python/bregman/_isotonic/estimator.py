@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin, TransformerMixin
 from sklearn.utils.metadata_routing import UNUSED
 
+from .._data.sql.query import Query
+from .._data.sql.text import case, curve, number
 from .._engine.checks import Array, as_vector, as_weights, check_choice, check_finite
 from .._engine.model import Model
 from .._engine.native import core
 from .._engine.records import Record, Records, expect
+from .._engine.rows import check_same_order
 from .._engine.summary import Summary, curve_table
 from .._engine.task import Context, Task
-from .function import isotonic_settings
+from .function import IsotonicSettings
 
 _INPUT = "Isotonic regression input X"
 
@@ -45,9 +48,14 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
     increasing_ : bool
     f_ : callable
         The fitted function.
+
+    Examples
+    --------
+    >>> from bregman import IsotonicRegression
+    >>> IsotonicRegression().fit([3, 1, 2, 4], [2, 1, 3, 4]).predict([1.5, 9]).tolist()
+    [1.75, 4.0]
     """
 
-    _core_function = "fit_isotonic"
     # scikit-learn's name for the data, T, would otherwise be taken for metadata.
     __metadata_request__predict: ClassVar[dict[str, str]] = {"T": UNUSED}
     __metadata_request__transform: ClassVar[dict[str, str]] = {"T": UNUSED}
@@ -78,6 +86,11 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
         """The same as `predict`."""
         return self.predict(T)
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The coefficient of determination, R squared."""
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
+        return float(super().score(X, y, sample_weight))
+
     @property
     def f_(self) -> Callable[[ArrayLike], Array]:
         self._require_fitted()
@@ -92,8 +105,9 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
         return self.predict(np.ravel(T)).reshape(np.shape(T))
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
+        check_same_order(X=X, y=y, sample_weight=sample_weight)
         increasing = check_choice("increasing", self.increasing, True, False, "auto")
-        settings = isotonic_settings(
+        settings = IsotonicSettings.checked(
             self.min_slope, self.max_slope, self.y_min, self.y_max, increasing
         )
         self._out_of_bounds()
@@ -138,6 +152,17 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
         records.expect_integers("increasing", 0, 1)
         signs = np.repeat(2 * records.values("increasing") - 1, records.sizes("knots") - 1)
         expect(signs * records.expect_curves(1, 1) >= 0, "the curve is not monotone")
+
+    def _sql_inputs(self) -> list[str]:
+        return ["x0"]
+
+    def _sql(self, query: Query, label: None) -> str:
+        x, knots = query.cells[0].as_number(), self._record["knots"]
+        inside = curve(x.value, knots, self._record["values"], False)
+        if self._out_of_bounds() == "clip":
+            return x.guarded(inside)
+        ends = f"{number(knots[0])} AND {number(knots[-1])}"
+        return x.guarded(case([(f"{x.value} BETWEEN {ends}", inside)]))
 
     def _summary(self) -> Summary:
         return Summary.of(
