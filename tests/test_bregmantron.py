@@ -306,3 +306,13 @@ def test_slisotron_takes_targets_on_any_scale(scale, offset):
 def test_slisotron_on_a_constant_target():
     X, _ = regression(10)
     assert_array_equal(SLIsotronRegressor().fit(X, np.full(10, 7)).predict(2 * X), 7)
+
+
+@pytest.mark.parametrize("events", [5, 500])
+@pytest.mark.parametrize("rare", [0, 1])
+def test_rare_events_are_predicted_at_their_rate(rare, events):
+    X = np.random.default_rng(0).normal(size=(100_000, 2))
+    X[:events, 0] += 2
+    y = np.where(np.arange(len(X)) < events, rare, 1 - rare)
+    model = BregmanTronClassifier(max_iter=30).fit(X, y)
+    assert model.predict_proba(X)[:, rare].sum() == pytest.approx(events, rel=0.1)

@@ -17,7 +17,8 @@ _ISOTRON = peer("scipy", "isotron", "Isotron", rounds=ROUNDS)
 
 def bregmantron(name: str, build: Callable[[], Data], target: str = "labels") -> Case:
     own = our_fit(BregmanTronClassifier, target=target, max_iter=ROUNDS, tol=0)
-    return Case(name, build, SQUARED_ERROR.held_out(predict_proba), [own, _ISOTRON])
+    metric = SQUARED_ERROR.held_out(predict_proba)
+    return Case(name, build, metric, [own, _ISOTRON], comparable=target == "labels")
 
 
 def slisotron(name: str, build: Callable[[], Data]) -> Case:

@@ -140,10 +140,11 @@ SlopeConstraints BregmanTron::constraints(const Problem& problem, Index round) c
   // The least slope follows the range of the scores, or no link would fit between 0 and 1.
   const double steepest_possible =
       (1 - limits.low) / std::max(sorted_.back().key - sorted_.front().key, 1e-300);
-  limits.min_slope =
-      settings.min_slopes.empty()
-          ? std::min(0.01 * std::min(limits.max_slope, 1e100), 0.02 * steepest_possible)
-          : std::min(for_round(settings.min_slopes, round), steepest_possible);
+  limits.min_slope = settings.min_slopes.empty()
+                         ? std::min(0.01 * std::min(limits.max_slope, 1e100),
+                                    std::min(0.02, 0.1 * std::min(problem.mean, 1 - problem.mean)) *
+                                        steepest_possible)
+                         : std::min(for_round(settings.min_slopes, round), steepest_possible);
   return limits;
 }
 

@@ -14,9 +14,9 @@ from .._engine.settings import Settings
 from .._engine.task import Context
 from .._family.amounts import Amounts
 from .._family.classes import Classes
+from .._family.classifier import Classifier
 from .._family.link import Link
 from .._family.regressor import Regressor
-from .index_classifier import IndexClassifier
 from .index_model import IndexModel
 
 _HISTORY = ("loss", "squared_error", "learning_rate", "min_slope", "max_slope", "theorem_holds")
@@ -80,7 +80,7 @@ class LoopOutcome(Outcome):
         expect(records.sizes("history") == expected, "the history is incomplete")
 
 
-class BregmanTronClassifier(IndexClassifier):
+class BregmanTronClassifier(Classifier, IndexModel):
     """Nock and Menon's BregmanTron, which learns a link, and so a loss, along with the weights.
 
     Each round takes a gradient step under the current loss, then refits a link with bounded
@@ -94,7 +94,8 @@ class BregmanTronClassifier(IndexClassifier):
         under the last link's divergence. It ranks well, but does not calibrate.
     min_slope : "auto", float or list of float
         A list gives one bound for each round, and its last serves the rest. "auto" is the lesser
-        of ``max_slope / 100`` and ``0.02 / range of scores``. Any bound is lowered in a round where
+        of ``max_slope / 100`` and the slope that rises, over the range of the scores, by 0.02 or a
+        tenth of the rarer label's share, whichever is less. Any bound is lowered in a round where
         no link between 0 and 1 could meet it.
     max_slope : float or list of float
     learning_rate : "auto", "theorem" or float

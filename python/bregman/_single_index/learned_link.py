@@ -11,8 +11,9 @@ from .._engine.settings import Settings
 from .._engine.summary import Paragraphs
 from .._engine.task import Context
 from .._family.classes import Classes
+from .._family.classifier import Classifier
 from .._family.family import links_of
-from .index_classifier import IndexClassifier
+from .index_model import IndexModel
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class LearnedLinkOutcome(Outcome):
         records.expect_sizes(gain=1, n_iter=1)
 
 
-class LearnedLinkClassifier(IndexClassifier):
+class LearnedLinkClassifier(Classifier, IndexModel):
     """A linear classifier that learns its link along with its weights.
 
     The log-odds are a rising, piecewise-linear function g of the score, with a slope of at most 1.
