@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 
-from bregman import Calibrator
+from bregman import Calibrator, fit_batch
 
 CURVES = {
     "calibrated": lambda z: z,
@@ -94,11 +94,11 @@ def test_slopes_stay_within_the_band_around_platts(band):
 )
 def test_any_sample_gives_a_strictly_monotone_curve_inside_the_unit_interval(rows, unit, band):
     scores, y, weights = np.array(rows).T
-    model = Calibrator(band=band).fit(unit * scores, y, weights)
-    grid = unit * np.linspace(-5, 25, 61)
+    model = Calibrator("auto" if unit < 1 else "margin", band=band).fit(unit * scores, y, weights)
+    grid = unit * np.linspace(-4, 24, 57)
     rises = np.diff(model.decision_function(grid)) * (1 if model.increasing_ else -1)
     assert (rises > 0).all() if np.ptp(scores) and np.ptp(y) else (rises == 0).all()
-    chances = model.predict(np.r_[-1e308, grid, 1e308])
+    chances = model.predict(grid if model.scores_ == "probability" else np.r_[-1e308, grid, 1e308])
     assert ((chances > 0) & (chances < 1)).all()
 
 
@@ -140,7 +140,7 @@ def test_a_given_direction_overrules_the_data(increasing):
     ],
 )
 def test_one_score_or_one_class_gives_the_smoothed_base_rate(scores, y, pos_label, expected):
-    assert_allclose(Calibrator(pos_label=pos_label).fit(scores, y).predict([0, 0.3, 9]), expected)
+    assert_allclose(Calibrator(pos_label=pos_label).fit(scores, y).predict([0, 0.3, 1]), expected)
 
 
 @pytest.mark.parametrize("container", [np.array, list, pd.Series, pl.Series])
@@ -163,6 +163,32 @@ def test_weights_are_counts_and_row_order_does_not_matter():
     weighted = Calibrator().fit(margins, y, counts)
     repeated = Calibrator().fit(margins.repeat(counts)[::-1], y.repeat(counts)[::-1])
     assert_allclose(weighted.predict(margins), repeated.predict(margins), atol=1e-9)
+
+
+def test_weights_that_add_up_to_one_are_shares():
+    margins, y, _ = sample(2000)
+    shared = Calibrator().fit(margins, y, np.full(2000, 1 / 2000))
+    assert_allclose(shared.predict(margins), Calibrator().fit(margins, y).predict(margins))
+
+
+@pytest.mark.parametrize("scores", [[5, 50, 99], [0.4, 2.5], [-3.0]])
+def test_a_calibrator_of_probabilities_refuses_other_scores(scores):
+    margins, y, _ = sample(200)
+    model = Calibrator().fit(expit(margins), y)
+    with pytest.raises(ValueError, match=f"between 0 and 1.* to {max(scores):g}"):
+        model.predict(scores)
+    with pytest.raises(ValueError, match="between 0 and 1"):
+        fit_batch(model, expit(margins), y, by=[0] * 200).predict(scores, by=[0] * len(scores))
+    assert (np.diff(model.predict([-0.05, 0, 0.5, 1, 1.05])) > 0).all()
+    assert Calibrator("margin").fit(expit(margins), y).predict(scores).all()
+
+
+@pytest.mark.parametrize("shuffled", ["y", "sample_weight", "segments"])
+def test_series_in_different_orders_are_refused(shuffled):
+    margins, y, _ = sample(50)
+    data = pd.DataFrame({"scores": margins, "y": y, "sample_weight": 1.0, "segments": y})
+    with pytest.raises(ValueError, match="index"):
+        Calibrator().fit(**dict(data.items()) | {shuffled: data[shuffled][::-1]})
 
 
 def test_single_precision_and_strided_input_stays_unchanged():
@@ -188,7 +214,7 @@ def test_margins_at_any_scale(scale):
     [
         ({}, {"scores": [0, np.nan, 1]}, "scores"),
         ({}, {"scores": [0, np.inf, 1]}, "scores"),
-        ({}, {"scores": np.ones((3, 2))}, "scores"),
+        ({}, {"scores": np.ones((3, 2, 2))}, "scores"),
         ({}, {"scores": [], "y": []}, "y must"),
         ({}, {"y": [0, np.nan, 1]}, r"\by\b"),
         ({}, {"y": [0, np.inf, 1]}, r"\by\b"),
@@ -239,6 +265,20 @@ def test_unknown_segments_get_the_pooled_curve():
     with pytest.raises(ValueError, match="fitted without"):
         model.fit(margins, y).predict([0.5], ["store 7"])
     assert not hasattr(model, "segments_")
+
+
+def test_segments_match_by_name_and_by_meaning():
+    margins, y, segments, _ = segmented(0.8)
+    keys = pd.DataFrame({"store": segments // 8, "aisle": segments % 8})
+    model, scores = Calibrator().fit(margins, y, segments=keys), pd.Series(margins)
+    expected = model.predict(margins, keys)
+    assert np.abs(expected - model.predict(margins)).mean() > 0.05
+    for retyped in (keys[["aisle", "store"]], keys.astype(str), keys.astype(float)):
+        assert_array_equal(model.predict(scores, retyped), expected)
+    with pytest.warns(UserWarning, match="No segment"):
+        assert_array_equal(model.predict(margins, keys + 100), model.predict(margins))
+    with pytest.raises(ValueError, match="index"):
+        model.predict(scores, keys[::-1])
 
 
 def test_every_segment_keeps_the_ranking_however_odd():

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.naive_bayes import GaussianNB
 
 from bregman import CalibratedClassifier, Calibrator
 
 from ..harness.case import Call, Case, Contender, our_fit, ours, peer
-from ..harness.data import Data, multiclass, scores
+from ..harness.data import Array, Data, hold_out, multiclass, scores
 from ..harness.loops import per_key
 from ..harness.metrics import LOG_LOSS, predict, predict_proba
 from ..harness.options import Size
@@ -38,6 +40,18 @@ def cases(size: Size) -> Iterator[Case]:
             [BY_SEGMENT, *map(per_key, PEERS)],
         )
 
+    for rows, classes in size.up_to(
+        [(200, 3)], [(2000, 3), (2000, 10)], [(10**4, 100), (10**4, 1000)]
+    ):
+        yield Case(
+            f"calibrator/matrix/{rows}x{classes}",
+            partial(_logits, rows, classes),
+            LOG_LOSS.held_out(
+                lambda model, data: getattr(model, "predict_proba", model.predict)(data.X)
+            ),
+            [our_fit(Calibrator), _temperature(classes)],
+        )
+
     for rows, classes in size.up_to([(200, 3)], [(2000, 2)], [(100_000, 2), (20_000, 10)]):
         for frozen in (False, True):
             yield Case(
@@ -46,6 +60,37 @@ def cases(size: Size) -> Iterator[Case]:
                 LOG_LOSS.held_out(predict_proba),
                 [_around_naive_bayes(method, frozen) for method in (None, "isotonic", "sigmoid")],
             )
+
+
+def _logits(rows: int, classes: int) -> Data:
+    """A network's logits: overconfident, and biased towards some classes."""
+    rng = np.random.default_rng(0)
+    true = rng.normal(scale=3, size=(2 * rows, classes))
+    y = (true + rng.gumbel(size=true.shape)).argmax(axis=1)
+    y[: 5 * classes] = (
+        np.arange(5 * classes) % classes
+    )  # scikit-learn needs each class in each fold
+    true[np.arange(5 * classes), y[: 5 * classes]] = true[: 5 * classes].max(axis=1)
+    return hold_out(2 * true + rng.normal(size=classes), y, rows)
+
+
+class _GivenLogits(ClassifierMixin, BaseEstimator):
+    """scikit-learn calibrates only classifiers, so this one returns its input."""
+
+    def fit(self, X: Array, y: Any = None) -> Self:
+        self.classes_ = np.arange(X.shape[1])
+        return self
+
+    def decision_function(self, X: Array) -> Array:
+        return X
+
+    def predict(self, X: Array) -> Array:
+        return X.argmax(axis=1)
+
+
+def _temperature(classes: int) -> Contender:
+    given = FrozenEstimator(_GivenLogits().fit(np.empty((0, classes))))
+    return peer("sklearn", "calibrated", "temperature", estimator=given, method="temperature")
 
 
 def _around_naive_bayes(method: str | None, frozen: bool) -> Contender:

@@ -1,8 +1,6 @@
 #include "bindings/linear.hpp"
 #include "bregman/single_index/bregmantron.hpp"
-#include "bregman/single_index/calibration.hpp"
 #include "bregman/single_index/learned_link.hpp"
-#include "bregman/single_index/segment_effects.hpp"
 
 namespace bregman::bindings {
 namespace {
@@ -95,55 +93,21 @@ py::tuple fit_learned_link(py::handle given_task, py::handle segments, const py:
             work.solver.fit(work.data.problem({}, Penalty(C), watch), max_iterations);
         record.add_model(result.model);
         record.add_curve(result.log_odds);
+        record.add("C", C);
         record.add("gain", result.gain);
         record.add("n_iter", double(result.iterations));
       });
 }
 
-py::tuple fit_calibration(py::handle task, py::handle segments, const py::dict& given) {
-  Arguments arguments;
-  const Values scores = arguments.vector<double>(task.attr("X"));
-  const IndexSpan outcome = arguments.indices(task.attr("y"), -1, 2, length(scores));
-  const Weights weights{arguments.optional_values(task.attr("sample_weight"), length(scores))};
-  const CalibrationSettings settings{
-      choice<CalibrationSettings::Scores>(given["scores"], {"auto", "probability", "margin"}),
-      given["band"].cast<std::optional<double>>(), given["increasing"].cast<std::optional<bool>>()};
-  require(settings.band.value_or(1) >= 1, "band must be at least 1.");
-  return Batch(arguments, segments, length(scores))
-      .run<Calibration>([&](auto& solver, IndexSpan rows, Watch watch, Record& record) {
-        const auto& result = solver.fit(scores, outcome, weights, rows, settings, watch);
-        const double scale[] = {double(result.scale.is_probability), result.scale.first,
-                                result.scale.second};
-        record.add("scale", Values(scale));
-        record.add_curve(result.log_odds);
-        record.add("band", result.band);
-      });
-}
-
-py::tuple segment_effects(py::handle log_odds, py::handle y, py::handle sample_weight,
-                          py::handle segment_of, Index segments) {
-  Arguments arguments;
-  const Values pooled = arguments.vector<double>(log_odds);
-  const IndexSpan outcome = arguments.indices(y, 0, 2, length(pooled));
-  const Weights weights{arguments.optional_values(sample_weight, length(pooled))};
-  require(segments > 0 && segments <= length(pooled), "Every segment needs a row.");
-  const IndexSpan codes = arguments.indices(segment_of, 0, segments, length(pooled));
-  Session session;
-  SegmentEffects effects;
-  session.run_or_raise([&] {
-    effects = fit_segment_effects(pooled, outcome, weights, codes, segments, session.watch());
-  });
-  return py::make_tuple(to_array(effects.offset), to_array(effects.slope));
-}
-
 }  // namespace
+
+void bind_calibration(py::module_& module);
 
 void bind_single_index(py::module_& module) {
   module.def("fit_bregmantron", fit_bregmantron);
   module.def("fit_slisotron", fit_slisotron);
   module.def("fit_learned_link", fit_learned_link);
-  module.def("fit_calibration", fit_calibration);
-  module.def("segment_effects", segment_effects);
+  bind_calibration(module);
 }
 
 }  // namespace bregman::bindings

@@ -1,7 +1,5 @@
 """Calibration of any scikit-learn classifier."""
 
-import warnings
-from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -9,36 +7,47 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.labels import encode_labels
-from .._engine.checks import Array, as_weights, check_finite, check_jobs
+from .._data.labels import class_position, encode_labels
+from .._data.matching import LevelIndex
+from .._data.sql.query import LARGEST_EXPONENT, Query
+from .._data.sql.text import clamp
+from .._engine.checks import Array, as_weights, check_jobs, is_auto
 from .._engine.model import Model
+from .._engine.native import core
 from .._engine.records import Record, Records, expect
+from .._engine.rows import check_same_order
 from .._engine.summary import Summary
 from .._engine.task import Context
+from .._family.classifier import Classifier
+from .._family.score_model import ScoreModel
+from .._family.sql import log_weights_sql
 from .._linear.estimators import LinearClassifier
+from . import held_out
 from .calibrator import Calibrator
 
 
 class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
     """A classifier whose scores are turned into probabilities by `Calibrator`.
 
-    Calibrators are fitted to out-of-fold scores, and the classifier is then fitted on all rows.
-    A `FrozenEstimator` is not refitted: all the rows calibrate it. With two classes the ranking
-    is kept. With more, each class is calibrated against the rest, and the results are normalised.
+    The calibrator is fitted to out-of-fold scores, and the classifier on all rows. A
+    `FrozenEstimator` is not refitted: all the rows calibrate it. With two classes the ranking is
+    kept. With more, the scores of all classes are calibrated together.
 
     Parameters
     ----------
     estimator : classifier, optional
         It needs `predict_proba` or `decision_function`. The default is `LinearClassifier`.
     cv : int, splitter or iterable of splits
+        A number of folds is stratified, and keeps `groups` together. Every training fold needs
+        every class.
     band : "auto" or float
-        As in `Calibrator`.
+        As in `Calibrator`. With more than two classes, a number asks for a curve for each class
+        against the rest, and their values are normalised.
     n_jobs : int, optional
         For the folds.
 
@@ -46,8 +55,17 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
     ----------
     estimator_ : classifier
     calibrators_ : list of Calibrator
-        One for ``classes_[1]``, or one for each of more than two classes.
+        One for all classes, or a curve for each.
     classes_ : array
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from bregman import CalibratedClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> CalibratedClassifier(GaussianNB()).fit(X, y).predict_proba(X[:2]).shape
+    (2, 3)
     """
 
     _fits_in_batches = False
@@ -69,62 +87,51 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Fits and calibrates. `groups` labels the rows, for a grouped splitter."""
+        """Fits and calibrates. Rows with the same key in `groups` stay in one fold."""
         base = self._base()
+        check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         (X,) = indexable(X)
         codes, found = encode_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
         if (codes < 0).any():
             raise ValueError("Input y contains NaN or a missing label.")
         labels, weights = found[codes], as_weights(sample_weight, len(codes))
-        frozen = isinstance(base, FrozenEstimator)
-        fitted = base.estimator if frozen else _fit_clone(base, X, labels, weights)
-        check_is_fitted(fitted)
-        classes = np.asarray(fitted.classes_)
-        counted = labels if weights is None else labels[weights > 0]
-        if unknown := set(np.unique(counted).tolist()) - set(classes.tolist()):
-            raise ValueError(f"y holds {sorted(unknown)}, which the estimator was not fitted on.")
-        if len(classes) < 2:
-            raise ValueError("y holds only one class; at least 2 classes are needed.")
 
-        chances = _gives_probabilities(fitted)
+        frozen = isinstance(base, FrozenEstimator)
+        keywords = {} if frozen or weights is None else self._weight_keywords(base, weights)
+        fitted = base.estimator if frozen else clone(base).fit(X, labels, **keywords)
+        columns = _columns_of(fitted, found, codes, weights)
+        chances = held_out.gives_probabilities(fitted)
+        if not chances and len(fitted.classes_) > 2:
+            held_out.refuse_pairwise_scores(fitted)
+
         if frozen:
-            scored = [(_class_scores(fitted, X, chances), np.arange(len(codes)))]
+            scores, rows = held_out.class_scores(fitted, X, chances), np.arange(len(codes))
         else:
-            scored = Parallel(check_jobs(self.n_jobs))(
-                delayed(_held_out_scores)(base, X, labels, weights, split, chances)
-                for split in check_cv(self.cv, codes, classifier=True).split(X, codes, groups)
-                if len(np.unique(codes[split[0]])) > 1
+            splits = held_out.folds(self.cv, X, codes, groups)
+            held_out.require_every_class(splits, labels, weights)
+            score = delayed(held_out.held_out_scores)
+            parts = Parallel(check_jobs(self.n_jobs))(
+                score(base, X, labels, keywords, split, chances) for split in splits
             )
+            scores, rows = np.concatenate(parts), np.concatenate([test for _, test in splits])
         kind = "probability" if chances else "margin"
-        calibrators = []
-        for label in _calibrated_classes(classes):
-            # A fold that never saw a class has no score for it, and adds nothing to its curve.
-            seen = [(scores[label], rows) for scores, rows in scored if label in scores]
-            if not seen:
-                raise ValueError(f"No training fold holds the class {label!r} and another.")
-            scores, rows = map(np.concatenate, zip(*seen, strict=True))
-            calibrator = Calibrator(kind, band=self.band, increasing=True)
-            calibrators.append(
-                calibrator.fit(
-                    scores, labels[rows] == label, None if weights is None else weights[rows]
-                )
-            )
+        weights = None if weights is None else weights[rows]
+        calibrators = self._calibrate(kind, scores, columns[rows], weights)
         return self._adopt({"estimator": fitted, "calibrators": calibrators}, {})
 
     def predict_proba(self, X: Any) -> Array:
-        """A probability for each of `classes_`."""
+        """A probability for each of `classes_`, never exactly 0 or 1."""
         self._require_fitted()
-        scores = _class_scores(self.estimator_, X, _gives_probabilities(self.estimator_))
-        pairs = zip(self.calibrators_, _calibrated_classes(self.classes_), strict=True)
-        chances = np.column_stack(
-            [calibrator.predict(scores[label]) for calibrator, label in pairs]
-        )
-        if len(self.classes_) == 2:
-            chances = np.column_stack([1 - chances, chances])
+        model, calibrators = self.estimator_, self.calibrators_
+        scores = held_out.class_scores(model, X, held_out.gives_probabilities(model))
+        if len(calibrators) == 1:
+            log_weights = calibrators[0].decision_function(scores).reshape(len(scores), -1)
         else:
-            chances /= chances.sum(axis=1, keepdims=True)
-        below_one: Array = np.minimum(chances, np.nextafter(1, 0))
-        return below_one
+            log_weights = np.log(
+                np.column_stack(list(map(Calibrator.predict, calibrators, scores.T)))
+            )
+        chances: Array = core.probabilities(log_weights)
+        return chances
 
     def predict(self, X: Any) -> Array:
         """The most probable class."""
@@ -132,11 +139,38 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
         labels: Array = self.classes_[winners]
         return labels
 
+    score = Classifier.score
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Under scikit-learn's routing, the estimator gets weights if it requests them."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        fit = MethodMapping().add(caller="fit", callee="fit")
+        return (
+            router
+            if self.estimator is None
+            else router.add(estimator=self.estimator, method_mapping=fit)
+        )
+
     def _base(self) -> Any:
         base = LinearClassifier() if self.estimator is None else self.estimator
         if not hasattr(base, "predict_proba") and not hasattr(base, "decision_function"):
             raise ValueError(f"estimator needs predict_proba or decision_function: {base!r}.")
         return base
+
+    def _weight_keywords(self, base: Any, weights: Array) -> dict[str, Array]:
+        if get_config()["enable_metadata_routing"] and self.estimator is not None:
+            return dict(process_routing(self, "fit", sample_weight=weights).estimator.fit)
+        return held_out.weight_keywords(base, weights)
+
+    def _calibrate(
+        self, kind: str, scores: Array, columns: Array, weights: Array | None
+    ) -> list[Calibrator]:
+        blank = Calibrator(kind, band=self.band, increasing=True)
+        if scores.ndim == 1:
+            return [blank.fit(scores, columns == 1, weights)]
+        if is_auto("band", self.band):
+            return [blank._fit_columns(scores, columns, weights)]
+        return [clone(blank).fit(own, columns == c, weights) for c, own in enumerate(scores.T)]
 
     def _unpack(self, context: Context, record: Record) -> None:
         self.estimator_, self.calibrators_ = context["estimator"], context["calibrators"]
@@ -146,21 +180,41 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
                 setattr(self, name, getattr(self.estimator_, name))
 
     def _check_records(self, context: Context, records: Records) -> None:
-        wanted = len(_calibrated_classes(context["estimator"].classes_))
-        fitted = [
-            isinstance(c, Calibrator) and c.__sklearn_is_fitted__() for c in context["calibrators"]
-        ]
-        expect(fitted == [True] * wanted, "the calibrators do not match the classes")
+        classes, calibrators = len(context["estimator"].classes_), context["calibrators"]
+        fitted = [isinstance(c, Calibrator) and c.__sklearn_is_fitted__() for c in calibrators]
+        expect(fitted, "the calibrators are not fitted")
+        widths = [len(getattr(calibrator, "classes_", [None])) for calibrator in calibrators]
+        allowed = [[1]] if classes == 2 else [[classes], [1] * classes]
+        expect(widths in allowed, "the calibrators do not match the classes")
+
+    def _sql_inputs(self) -> list[str]:
+        if not isinstance(self.estimator_, ScoreModel):
+            raise ValueError(f"{type(self.estimator_).__name__} cannot be written in SQL.")
+        return list(self.estimator_._context["schema"].names)
+
+    def _sql(self, query: Query, label: Any) -> str:
+        model, calibrators = self.estimator_, self.calibrators_
+        scores = log_weights_sql(model._fitted_family(), query, _sql_scores(model, query))
+        if len(scores) > 1:
+            # A calibrator magnifies differences near 0 and 1, so these keep the core's limits.
+            limits = np.exp(-LARGEST_EXPONENT), np.nextafter(1, 0)
+            scores = [
+                clamp(query.let(query.softmax(scores, c)), *limits) for c in range(len(scores))
+            ]
+        if len(calibrators) == 1:
+            log_weights = calibrators[0]._sql_log_weights(query, scores)
+        else:
+            pairs = zip(calibrators, scores, strict=True)
+            log_weights = [query.log_sigmoid(c._sql_log_weights(query, [p])[0]) for c, p in pairs]
+        return query.softmax(log_weights, class_position(self.classes_, label))
 
     def _summary(self) -> Summary:
-        lines = [
-            f"The curve for {label!r} has slopes within a factor of about {calibrator.band_:.2g} "
-            "of a straight line's."
-            for calibrator, label in zip(
-                self.calibrators_, _calibrated_classes(self.classes_), strict=True
-            )
-        ]
-        return Summary.of(f"{type(self).__name__} of {type(self.estimator_).__name__}", *lines)
+        title = f"{type(self).__name__} of {type(self.estimator_).__name__}"
+        labels = self.classes_.tolist()
+        if len(self.calibrators_) == 1:
+            return Summary.of(title, *self.calibrators_[0]._describe(labels[1]))
+        pairs = zip(self.calibrators_, labels, strict=True)
+        return Summary.of(title, *(calibrator._describe(label)[0] for calibrator, label in pairs))
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self._base()).input_tags
@@ -169,50 +223,23 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
         return tags
 
 
-def _calibrated_classes(classes: Array) -> list[Any]:
-    return list(classes.tolist()[1:] if len(classes) == 2 else classes.tolist())
+def _sql_scores(model: Any, query: Query) -> list[str]:
+    if hasattr(model, "_sql_scores"):
+        return list(model._sql_scores(query))
+    linear = model._coefficients()
+    rows = zip(linear.coef, linear.intercept, strict=True)
+    return [linear.schema.sql_score(query, coef, b, linear.center) for coef, b in rows]
 
 
-def _gives_probabilities(model: Any) -> bool:
-    """Two classes prefer margins, which never round to a tie at 0 or 1."""
-    prefers_margin = len(model.classes_) == 2 and hasattr(model, "decision_function")
-    return hasattr(model, "predict_proba") and not prefers_margin
-
-
-def _class_scores(model: Any, X: Any, probabilities: bool) -> dict[Any, Array]:
-    scores = np.asarray(model.predict_proba(X) if probabilities else model.decision_function(X))
-    if scores.ndim == 1:
-        scores = np.column_stack([-scores, scores])
-    check_finite("scores from the estimator", scores)
-    labels = np.asarray(model.classes_).tolist()
-    if scores.shape[1] != len(labels):
-        raise ValueError("The estimator must give one score for each class, not for each pair.")
-    return dict(zip(labels, scores.T.clip(0, 1) if probabilities else scores.T, strict=True))
-
-
-def _held_out_scores(
-    base: Any, X: Any, labels: Array, weights: Array | None, split: Any, probabilities: bool
-) -> tuple[dict[Any, Array], Array]:
-    train, test = split
-    X_train, X_test = _safe_indexing(X, train), _safe_indexing(X, test)
-    if get_tags(base).input_tags.pairwise:  # a kernel's columns are training rows too
-        X_train, X_test = (_safe_indexing(part, train, axis=1) for part in (X_train, X_test))
-    model = _fit_clone(base, X_train, labels[train], None if weights is None else weights[train])
-    with warnings.catch_warnings():
-        # A rare category may be new to one fold, but it is not new to the final model.
-        warnings.filterwarnings("ignore", "Values not seen in fitting")
-        return _class_scores(model, X_test, probabilities), np.arange(len(labels))[test]
-
-
-def _fit_clone(base: Any, X: Any, labels: Array, weights: Array | None) -> Any:
-    if weights is None:
-        return clone(base).fit(X, labels)
-    prefix, final = "", base
-    while isinstance(final, Pipeline):
-        prefix, final = f"{prefix}{final.steps[-1][0]}__", final[-1]
-    accepted = signature(final.fit).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind == p.VAR_KEYWORD for p in accepted):
-        raise ValueError(f"{type(final).__name__} takes no sample_weight. Fit and freeze it first.")
-    if get_config()["enable_metadata_routing"]:
-        prefix = ""
-    return clone(base).fit(X, labels, **{f"{prefix}sample_weight": weights})
+def _columns_of(model: Any, labels: Array, codes: Array, weights: Array | None) -> Array:
+    """Each row's position among a fitted model's classes. A row of no weight may have any."""
+    check_is_fitted(model)
+    classes = np.asarray(model.classes_).tolist()
+    if len(classes) < 2:
+        raise ValueError("y holds only one class; at least 2 classes are needed.")
+    columns: Array = LevelIndex(classes).positions(labels.tolist())[codes]
+    unknown = (columns < 0) if weights is None else (columns < 0) & (weights > 0)
+    if unknown.any():
+        listed = labels[np.unique(codes[unknown])].tolist()
+        raise ValueError(f"y holds {listed}, which the estimator was not fitted on.")
+    return columns.clip(0)

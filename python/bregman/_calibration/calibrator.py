@@ -1,4 +1,4 @@
-"""Slope-bounded calibration of one score."""
+"""Calibration of scores that are already computed."""
 
 from typing import Any, ClassVar, Self
 
@@ -6,49 +6,55 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._data.keys import encode_keys, index_of, positions_of
-from .._data.labels import encode_labels
-from .._engine.checks import (
-    Array,
-    as_vector,
-    as_weights,
-    check_choice,
-    check_finite,
-    check_number,
-    is_auto,
-)
+from .._data.keys import KeyIndex, learn_keys
+from .._data.labels import class_position, encode_labels
+from .._data.matching import LevelIndex, plain
+from .._data.schema import warn_caller
+from .._data.sql.query import Query
+from .._data.sql.text import number
+from .._engine.checks import Array, as_weights, check_choice, check_number, is_auto
 from .._engine.model import Model
 from .._engine.native import core
 from .._engine.records import Record, Records, expect
-from .._engine.summary import Summary, Table
+from .._engine.rows import check_same_order
+from .._engine.summary import Paragraphs, Summary
 from .._engine.task import Context, Task
+from . import class_map, curve
+from .scores import as_scores, check_range, column_names, in_fitted_order, label_columns, score_sql
 
 
 class Calibrator(Model):
-    """Turns a score into a probability by a strictly monotone curve, never reaching 0 or 1.
+    """Turns a model's scores into probabilities, which never reach 0 or 1. It needs no tuning.
 
-    The log-odds are fitted with their slope held in a band around that of Platt's line, so the
-    curve lies between Platt scaling and isotonic regression.
+    A vector of scores gets a strictly monotone curve. Its log-odds are fitted with their slope held
+    in a band around that of Platt's line, so it lies between Platt scaling and isotonic regression.
+
+    A matrix of probabilities or logits, with a column for each class, gives a matrix of
+    probabilities. It gets a temperature, then corrections for each class that are shrunk as far as
+    leave-one-out log loss asks. Two columns get the curve, and so keep their ranking.
 
     Parameters
     ----------
     scores : {"auto", "probability", "margin"}
-        "margin" is any real score, such as scorecard points. "auto" takes scores that all lie
-        between 0 and 1 as probabilities.
+        "margin" is any real score, such as logits or scorecard points. "auto" takes scores that
+        all lie between 0 and 1 as probabilities, and then refuses to predict from percentages.
     pos_label : optional
-        The label whose probability is predicted; by default the greater of the two.
+        For a vector, the label whose probability is predicted; by default the greater of the two.
     band : "auto" or float
-        The factor by which slopes may differ from Platt's: 1 is Platt scaling, and infinity is
-        nearly isotonic regression. "auto" averages several bands by how well the data support
-        them, around two lines: one in the score, and one in the log-odds of the score's rank.
+        For a curve, the factor by which slopes may differ from Platt's: 1 is Platt scaling, and
+        infinity is nearly isotonic regression. "auto" averages several bands by how well the data
+        support them, around lines in the score, in its rank, and in a blend of the two.
     increasing : bool or "auto"
-        Whether the probability rises with the score. With "auto", margins follow the data, and
+        Whether a curve rises with the score. With "auto", margins follow the data, and
         probabilities rise unless a one-sided 5% test says that they fall.
 
     Attributes
     ----------
     scores_ : {"probability", "margin"}
+    classes_ : array
+        For a matrix, the class of each column.
     pos_label_ : label
+        For a curve, as are those below.
     band_ : float
         The band, or the geometric mean of those averaged.
     increasing_ : bool
@@ -56,9 +62,19 @@ class Calibrator(Model):
         If fitted with segments, their keys.
     segment_offsets_, segment_slopes_ : array
         Each segment's log-odds are its offset plus its slope times the pooled log-odds.
+
+    Examples
+    --------
+    >>> from bregman import Calibrator
+    >>> calibrator = Calibrator().fit([0.1, 0.2, 0.7, 0.9], ["no", "no", "yes", "yes"])
+    >>> low, high = calibrator.predict([0.15, 0.8])
+    >>> bool(0 < low < 0.5 < high < 1)
+    True
+    >>> logits = [[4, 0, 1], [0, 5, 1], [1, 0, 3], [3, 2, 0]]
+    >>> Calibrator().fit(logits, ["a", "b", "c", "b"]).predict(logits).shape
+    (4, 3)
     """
 
-    _core_function = "fit_calibration"
     # scikit-learn would otherwise take the scores for metadata, since they are not called X.
     __metadata_request__fit: ClassVar[dict[str, str]] = {"scores": UNUSED}
     __metadata_request__predict: ClassVar[dict[str, str]] = {"scores": UNUSED}
@@ -81,66 +97,122 @@ class Calibrator(Model):
         sample_weight: ArrayLike | None = None,
         segments: Any = None,
     ) -> Self:
-        """Fits the curve. With `segments`, each segment also gets its own offset and slope, shrunk
-        towards the pooled curve by an amount that is estimated from the data."""
+        """Fits to rows that the scoring model was not trained on.
+
+        Parameters
+        ----------
+        scores : array of shape (n,) or (n, classes)
+            Columns follow the sorted labels, as in `predict_proba`, unless a table names them.
+        y : array of shape (n,)
+            If a column's class has no row, give column numbers, or name the columns.
+        sample_weight : array of shape (n,), optional
+            Counts, or shares that add up to 1.
+        segments : array or table of keys, optional
+            For a curve. Each segment gets its own offset and slope, shrunk towards the pooled
+            curve by an amount that is estimated from the data.
+        """
         task = self._prepare(scores, y, sample_weight)
         if segments is None:
             return self._fit_task(task)
-        codes, keys = encode_keys("segments", segments, len(task.y))
-        pooled = self._blank_copy()._fit_task(task)
+        if not _is_curve(task.context):
+            raise ValueError("segments need one score, or two classes. For more, use fit_batch.")
+        check_same_order(scores=scores, y=y, sample_weight=sample_weight, segments=segments)
+        codes, index = learn_keys("segments", segments, len(task.y))
+        pooled = self._blank_copy()._fit_task(task)._record
         offsets, slopes = core.segment_effects(
-            pooled.decision_function(task.X), task.y, task.sample_weight, codes, len(keys)
+            curve.log_odds(pooled, task.X), task.y, task.sample_weight, codes, len(index.keys)
         )
+        keys = {"segments": index.keys, "segment_names": index.names}
         effects = {"segment_offsets": offsets, "segment_slopes": slopes}
-        return self._adopt(task.context | {"segments": keys}, pooled._record | effects)
+        return self._adopt(task.context | keys, pooled | effects)
 
     def decision_function(self, scores: ArrayLike, segments: Any = None) -> Array:
-        """The calibrated log-odds."""
+        """A curve's log-odds; with more classes, log-probabilities plus a constant for each row."""
         self._require_fitted()
-        record = self._record
-        scaled = core.scale_scores(record["scale"], None, _as_scores(scores))
-        log_odds: Array = core.interpolate(
-            record["knots"], record["values"], None, None, scaled, True
-        )
+        values = _read(self._context, scores, self.scores_ == "probability")
+        if segments is not None and "segments" not in self._context:
+            raise ValueError("segments were given, but this Calibrator was fitted without them.")
+        if values.ndim == 2:
+            return class_map.log_weights(self._record, values)
+        log_odds = curve.log_odds(self._record, values)
         if segments is None:
             return log_odds
-        if "segments" not in self._context:
-            raise ValueError("segments were given, but this Calibrator was fitted without them.")
-        codes, keys = encode_keys("segments", segments, len(log_odds))
-        position = positions_of(keys, self._segment_index)[codes]  # -1 picks the pooled curve
-        offset = np.append(self.segment_offsets_, 0)[position]
-        shifted: Array = offset + np.append(self.segment_slopes_, 1)[position] * log_odds
-        return shifted
+        check_same_order(scores=scores, segments=segments)
+        return self._by_segment(log_odds, segments)
 
     def predict(self, scores: ArrayLike, segments: Any = None) -> Array:
-        """The probability of `pos_label_`. An unknown segment gets the pooled curve."""
-        return _probability(self.decision_function(scores, segments))
+        """The probability of `pos_label_`, or for a matrix, of each of `classes_`.
+
+        An unknown segment gets the pooled curve.
+        """
+        log_weights = self.decision_function(scores, segments)
+        return _probabilities(self._context, log_weights)
+
+    def _fit_columns(self, matrix: Array, columns: Array, weights: Array | None) -> Self:
+        """For a caller who knows each row's column, of more than two."""
+        context = {"classes": np.arange(matrix.shape[1]), "columns": None}
+        settings = class_map.ClassMapSettings(self.scores)
+        return self._fit_task(Task(matrix, columns, weights, settings, context))
+
+    def _by_segment(self, pooled: Array, segments: Any) -> Array:
+        codes, keys, positions = self._segment_index.find("segments", segments, len(pooled))
+        if keys and (positions < 0).all():
+            warn_caller(
+                f"No segment is among those fitted, so all get the pooled curve. {keys[0]!r} was "
+                f"given, where {self.segments_[0]!r} was fitted."
+            )
+        offsets = np.where(positions < 0, 0, self.segment_offsets_[positions])
+        slopes = np.where(positions < 0, 1, self.segment_slopes_[positions])
+        shifted: Array = offsets[codes] + slopes[codes] * pooled
+        return shifted
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
-        increasing = check_choice("increasing", self.increasing, True, False, "auto")
-        settings = {
-            "scores": check_choice("scores", self.scores, "auto", "probability", "margin"),
-            "band": None if is_auto("band", self.band) else check_number("band", self.band, 1),
-            "increasing": None if increasing == "auto" else increasing,
-        }
-        scores = as_vector("scores", X)
-        codes, classes = encode_labels(y, len(scores))
+        check_same_order(scores=X, y=y, sample_weight=sample_weight)
+        kind = check_choice("scores", self.scores, "auto", "probability", "margin")
+        band = None if is_auto("band", self.band) else check_number("band", self.band, 1)
+        direction = check_choice("increasing", self.increasing, True, False, "auto")
+        increasing = None if direction == "auto" else direction
+        scores = as_scores(X)
+        weights = as_weights(sample_weight, len(scores))
+        if scores.ndim == 1:
+            outcome, positive = self._events(y, len(scores))
+            settings = curve.CurveSettings(kind, band, increasing)
+            return Task(scores, outcome, weights, settings, {"pos_label": positive})
+
+        if self.pos_label is not None:
+            raise ValueError("pos_label is for a vector of scores. A matrix predicts every class.")
+        names = column_names(X)
+        columns, classes = label_columns(scores, names, y)
+        context = {"classes": classes, "columns": names}
+        if len(classes) == 2:
+            kind = _kind_of_pair(scores) if kind == "auto" else kind
+            score = _score_of_pair(scores, kind == "probability")
+            context["pos_label"] = classes.tolist()[1]
+            return Task(
+                score, columns, weights, curve.CurveSettings(kind, band, increasing), context
+            )
+        if band is not None or increasing is False:
+            raise ValueError("band and increasing are for a curve: one score, or two classes.")
+        return Task(scores, columns, weights, class_map.ClassMapSettings(kind), context)
+
+    def _events(self, y: Any, rows: int) -> tuple[Array, Any]:
+        """1 for the positive label, 0 for the other and -1 for a missing one; and that label."""
+        codes, classes = encode_labels(y, rows)
         labels = classes.tolist()
         positive = self._positive_label(labels)
-        outcome = np.array([*(int(label == positive) for label in labels), -1])[codes]
-        weights = as_weights(sample_weight, len(scores))
-        return Task(scores, outcome, weights, settings, {"pos_label": positive})
+        return np.array([*(int(label == positive) for label in labels), -1])[codes], positive
 
     def _positive_label(self, labels: list[Any]) -> Any:
         if not 1 <= len(labels) <= 2:
             raise ValueError(
-                f"y must hold one or two labels, not {len(labels)}. For more classes, use "
-                "CalibratedClassifier."
+                f"y must hold one or two labels, not {len(labels)}. For more classes, give a "
+                "column of scores for each, or use CalibratedClassifier."
             )
         if self.pos_label is not None:
-            if len(labels) == 2 and self.pos_label not in labels:
+            position = LevelIndex(labels).position(plain(self.pos_label))
+            if len(labels) == 2 and position < 0:
                 raise ValueError(f"pos_label={self.pos_label!r} is not among the labels {labels}.")
-            return self.pos_label
+            return self.pos_label if position < 0 else labels[position]
         if len(labels) == 2:
             return labels[1]
         if labels[0] not in (0, 1):
@@ -151,46 +223,76 @@ class Calibrator(Model):
 
     def _unpack(self, context: Context, record: Record) -> None:
         self.scores_ = "probability" if record["scale"][0] else "margin"
-        self.pos_label_ = context["pos_label"]
-        self.band_ = float(record["band"][0])
-        self.increasing_ = bool(record["values"][-1] >= record["values"][0])
-        self._segment_index = index_of(context.get("segments", ()))
+        if "classes" in context:
+            self.classes_: Array = context["classes"]
+        if _is_curve(context):
+            self.pos_label_ = context["pos_label"]
+            self.band_, self.increasing_ = float(record["band"][0]), curve.rises(record)
+        self._segment_index = KeyIndex(context.get("segments", []), context.get("segment_names"))
         if "segments" in context:
             self.segments_ = context["segments"]
             self.segment_offsets_ = record["segment_offsets"]
             self.segment_slopes_ = record["segment_slopes"]
 
     def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
-        scaled = core.scale_scores(
-            records.values("scale"), records.offsets("band")[owner], _as_scores(X)
-        )
-        knots, offsets = records.fields["knots"]
-        return _probability(
-            core.interpolate(knots, records.values("values"), offsets, owner, scaled, True)
-        )
+        # A small segment's margins may lie between 0 and 1 by chance, so all must agree.
+        values = _read(context, X, not (records.first("scale") == 0).any())
+        apply = class_map.log_weights_many if values.ndim == 2 else curve.log_odds_many
+        return _probabilities(context, apply(records, values, owner))
 
     def _check_records(self, context: Context, records: Records) -> None:
-        records.expect_sizes(scale=3, band=1)
-        records.expect_curves(1, 2)
-        is_probability, first, second = records.values("scale").reshape(-1, 3).T
-        expect((second > 0) & ((is_probability == 0) | (first > 0)), "the scale is invalid")
+        if "classes" in context:
+            classes, names = context["classes"], context["columns"]
+            expect(isinstance(classes, np.ndarray) and len(classes) > 1, "the classes are missing")
+            expect(names is None or len(set(names)) == len(classes), "the columns are missing")
+        if not _is_curve(context):
+            expect("segments" not in context, "only a curve has segments")
+            class_map.check(records, len(context["classes"]))
+            return
+        curve.check(records)
         expect("pos_label" in context, "the positive label is missing")
         if "segments" in context:
-            count = len(index_of(context["segments"]))
+            count = len(context["segments"])
+            expect(len(KeyIndex(context["segments"]).by_codes) == count, "a segment repeats")
             records.expect_sizes(segment_offsets=count, segment_slopes=count)
 
-    def _summary(self) -> Summary:
-        is_probability, center, spread = self._record["scale"]
-        at = np.linspace(0, 1, 11) if is_probability else center + spread * np.linspace(-1, 1, 11)
-        text = (
-            f"The probability of {self.pos_label_!r} {'rises' if self.increasing_ else 'falls'} "
-            f"with the score. The slope of its log-odds is within a factor of about "
-            f"{self.band_:.2g} of a straight line's."
-        )
+    def _sql_inputs(self) -> list[str]:
+        """The scores' columns, then those of the segments' keys."""
+        scores = _width(self._context)
+        keys = self._segment_index.width if "segments" in self._context else 0
+        numbered = [f"x{j}" for j in range(scores + keys)]
+        return [*(self._context.get("columns") or numbered[:scores]), *numbered[scores:]]
+
+    def _sql(self, query: Query, label: Any) -> str:
+        width, is_probability = _width(self._context), self.scores_ == "probability"
+        scores = [score_sql(cell, is_probability) for cell in query.cells[:width]]
+        if width == 2:  # the product passes on a NULL
+            scores = [f"{scores[1]} - {number(0 if is_probability else 1)} * {scores[0]}"]
+        log_weights = self._sql_log_weights(query, scores)
         if "segments" in self._context:
-            text += f" This is the pooled curve of {len(self.segments_)} segments."
-        rows = list(zip(at.tolist(), self.predict(at).tolist(), strict=True))
-        return Summary.of(type(self).__name__, text, Table([self.scores_, "calibrated"], rows))
+            pooled = query.let(log_weights[0])
+            effects = zip(self.segment_offsets_, self.segment_slopes_, strict=True)
+            shifted = [
+                f"{number(offset)} + {number(slope)} * {pooled}" for offset, slope in effects
+            ]
+            log_weights = [query.by_key(query.cells[width:], self._segment_index, shifted, pooled)]
+        return query.softmax(log_weights, 1 if width == 1 else class_position(self.classes_, label))
+
+    def _sql_log_weights(self, query: Query, scores: list[str]) -> list[str]:
+        if _is_curve(self._context):
+            return [curve.log_odds_sql(self._record, query, scores[0])]
+        return class_map.log_weights_sql(self._record, query, scores)
+
+    def _describe(self, positive: Any) -> Paragraphs:
+        if not _is_curve(self._context):
+            return class_map.describe(self._record, len(self.classes_))
+        paragraphs = curve.describe(self._record, positive)
+        if "segments" in self._context:
+            paragraphs.append(f"This is the pooled curve of {len(self.segments_)} segments.")
+        return paragraphs
+
+    def _summary(self) -> Summary:
+        return Summary.of(type(self).__name__, *self._describe(self._context.get("pos_label")))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -199,9 +301,39 @@ class Calibrator(Model):
         return tags
 
 
-def _as_scores(scores: Any) -> Array:
-    return check_finite("scores", as_vector("scores", scores))
+def _width(context: Context) -> int:
+    """How many columns of scores were fitted."""
+    return len(context["classes"]) if "classes" in context else 1
 
 
-def _probability(log_odds: Array) -> Array:
-    return np.ascontiguousarray(core.probabilities(log_odds[:, None])[:, 1])
+def _is_curve(context: Context) -> bool:
+    return _width(context) <= 2
+
+
+def _kind_of_pair(pair: Array) -> str:
+    return "probability" if ((pair >= 0) & (pair.round(6) <= 1)).all() else "margin"
+
+
+def _score_of_pair(pair: Array, are_probabilities: bool) -> Array:
+    if are_probabilities:
+        return np.where(np.isfinite(pair[:, 0]), pair[:, 1], np.nan)
+    return np.subtract(pair[:, 1], pair[:, 0], dtype=np.float64)
+
+
+def _read(context: Context, scores: Any, are_probabilities: bool) -> Array:
+    """A vector for a curve, and otherwise a matrix."""
+    width = _width(context)
+    values = as_scores(scores) if width == 1 else in_fitted_order(scores, context["columns"], width)
+    if width == 1 and values.ndim > 1:
+        raise ValueError(
+            f"scores should be a 1d array, as in fitting, not of shape {values.shape}."
+        )
+    check_range(values, are_probabilities)
+    return _score_of_pair(values, are_probabilities) if width == 2 else values
+
+
+def _probabilities(context: Context, log_weights: Array) -> Array:
+    chances: Array = core.probabilities(
+        log_weights[:, None] if log_weights.ndim == 1 else log_weights
+    )
+    return chances if "classes" in context else np.ascontiguousarray(chances[:, 1])
