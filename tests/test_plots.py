@@ -3,9 +3,10 @@
 import matplotlib
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from matplotlib import pyplot
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
+from scipy.special import expit, logit
 from scipy.stats import binomtest
 
 import bregman
@@ -57,6 +58,51 @@ def test_reliability_shows_rates_with_wilson_intervals():
         assert_allclose(points.get_xydata(), [[0.2, 0.1], [0.7, 0.8]])
         expected = [binomtest(k, 10).proportion_ci(method="wilson") for k in (1, 8)]
         assert_allclose(np.array(bars.get_segments())[:, :, 1], expected, atol=1e-4)
+
+
+def test_reliability_gives_the_slope_and_the_intercept():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=2000)
+    y, claimed = rng.random(2000) < expit(z), 2 * z + 1
+    slope = sm.Logit(y, sm.add_constant(claimed)).fit(disp=0).params[1]
+    shift = sm.Logit(y, np.ones(2000), offset=claimed).fit(disp=0).params[0]
+    axes = plot.reliability(y, expit(claimed), label="raw")
+    assert axes.get_legend_handles_labels()[1] == [f"raw: slope {slope:.2f}, intercept {shift:.2f}"]
+    assert axes.get_xscale() == "linear"
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_reliability_spreads_rare_events_over_its_bins(sign):
+    rng = np.random.default_rng(0)
+    chance = expit(sign * rng.normal(-8, 1.5, 200_000))
+    axes = plot.reliability(rng.random(len(chance)) < chance, chance)
+    assert (axes.get_xscale(), axes.get_yscale()) == ("logit", "logit")
+    predicted, observed = logit(axes.containers[0][0].get_xydata().T)
+    assert len(predicted) == 10
+    assert np.ptp(predicted) > 5
+    assert_allclose(observed, predicted, atol=0.8)
+
+
+def test_reliability_marks_a_bin_without_events_on_a_logit_axis():
+    y = np.r_[np.zeros(100), np.arange(100) < 50]
+    axes = plot.reliability(y, np.repeat([0.1, 0.5], 100), scale="logit")
+    (marked,) = [line.get_xydata() for line in axes.lines if line.get_marker() == "v"]
+    assert_allclose(marked, [[0.1, binomtest(0, 100).proportion_ci(method="wilson").high]], 1e-5)
+
+
+@pytest.mark.parametrize("classes", [3, 9])
+def test_reliability_of_many_classes(classes):
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet(np.ones(classes), 500)
+    y = (np.log(chances) + rng.gumbel(size=chances.shape)).argmax(axis=1)
+
+    def points(*given, **options):
+        return [c[0].get_xydata() for c in plot.reliability(*given, **options).containers]
+
+    each = [points(y == c, chances[:, c])[0] for c in range(classes)]
+    top = points(y == chances.argmax(axis=1), chances.max(axis=1))
+    assert_array_equal(points(y, chances), each if classes == 3 else top)
+    assert_array_equal(points(y + 10, chances, classes=[12]), [each[2]])
 
 
 def test_the_path_marks_the_choice():
