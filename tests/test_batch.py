@@ -77,10 +77,10 @@ KEYS = {
     "beyond_int64": [2**70, 2**70 + 1, 0],
     "floats": [0.5, -1.5, np.inf],
     "booleans": [True, False, None],
-    "text": ["b", "Ünï'", ""],
+    "text": ["b", "Ünï'", "a b"],
     "text_and_missing": ["b", None, "a"],
     "integers_and_missing": [2**53 + 1, None, 2**53],
-    "mixed": ["1", 1, 2.5],
+    "mixed": ["one", 1, 2.5],
     "bytes": [b"b", b"a", b"c"],
     "dates": [day.date() for day in DAYS],
     "datetimes": DAYS,
@@ -248,8 +248,8 @@ def test_a_segment_that_lacks_a_class_gives_aligned_columns(name):
 def test_an_unknown_key_is_named():
     X, y = numbers()
     batch = fit_batch(LINEAR, X, y, by=BY)
-    with pytest.raises(KeyError, match="'10'"):
-        batch["10"]
+    with pytest.raises(KeyError, match="'ten'"):
+        batch["ten"]
     with pytest.raises(ValueError, match=r"key 11: .*2 more keys.*fallback"):
         batch.predict(X, by=BY + 1)
 
@@ -336,7 +336,8 @@ def test_a_fallback_may_know_more_classes_than_any_segment():
     X, y = numbers(classes=3)
     pooled = clone(LINEAR).fit(X, y)
     joined = join_batches([fit_batch(LINEAR, X, y.clip(1), by=BY)], fallback=pooled)
-    assert_array_equal(joined.predict_proba(X, by=-BY), pooled.predict_proba(X))
+    with pytest.warns(UserWarning, match="No key matches"):
+        assert_array_equal(joined.predict_proba(X, by=-BY), pooled.predict_proba(X))
 
 
 def test_batches_that_cannot_be_joined():
@@ -347,6 +348,8 @@ def test_batches_that_cannot_be_joined():
         ([], "one or more"),
         (batch, "one or more"),
         ([batch, batch], "key 10 is in two"),
+        ([batch, fit_batch(LINEAR, X, y, by=BY.astype(str))], "key '10' is in two"),
+        ([batch, fit_batch(LINEAR, X, y, by=[BY, BY])], "numbers of columns"),
         ([batch, other], "equal parameters"),
         ([batch, fit_batch(LINEAR, X, y.astype(str), by=-BY)], "text"),
         ([fit_batch(CURVES["calibrator"], X[:, 0], y + i, by=BY + i) for i in (0, 1)], "pos_label"),

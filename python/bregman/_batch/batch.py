@@ -1,22 +1,21 @@
 """Many fitted models, held compactly and predicting together."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import _safe_indexing
 
-from .._data.keys import comparable, encode_keys, grouped_order, index_of, positions_of, split_keys
+from .._data.keys import KeyIndex, grouped_order, split_keys
 from .._data.labels import aligned
+from .._data.schema import warn_caller
 from .._engine.checks import Array
 from .._engine.model import Model
 from .._engine.records import Records, expect, expect_classes
+from .._engine.rows import check_same_order
 from .._engine.task import Context
-from .._export.codec import same_value
 
 
 @dataclass
@@ -44,19 +43,19 @@ class Batch(Mapping[Hashable, Model]):
     def __init__(
         self,
         estimator: Model,
-        keys: list[Hashable],
+        index: KeyIndex,
         row_counts: Array,
         parts: list[Part],
         fallback: Model | None = None,
     ) -> None:
         self.estimator, self.fallback = estimator, fallback
-        self._keys, self._row_counts, self._parts = keys, row_counts, parts
+        self._index, self._row_counts, self._parts = index, row_counts, parts
         self._starts = np.cumsum([0, *(part.records.count for part in parts)])
         self._fitted = np.concatenate([part.records.fitted() for part in parts])
 
-    @cached_property
-    def _index(self) -> dict[Hashable, int]:
-        return index_of(self._keys)
+    @property
+    def _keys(self) -> list[Any]:
+        return self._index.keys
 
     @property
     def classes_(self) -> Array:
@@ -100,15 +99,20 @@ class Batch(Mapping[Hashable, Model]):
         return self._apply(X, by, self.classes_)
 
     def _apply(self, X: Any, by: Any, classes: Array | None) -> Array:
+        check_same_order(X=X, by=by)
         X, by = split_keys(X, by)
         rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if not rows:
             raise ValueError("X has no rows.")
-        codes, keys = encode_keys("by", by, rows)
-        position = positions_of(keys, self._index)
+        codes, keys, position = self._index.find("by", by, rows)
         lost = (position < 0) | ~self._fitted[position]
         if lost.any() and self.fallback is None:
             raise self._no_model(keys[int(lost.argmax())], int(lost.sum()) - 1)
+        if (position < 0).all():
+            warn_caller(
+                f"No key matches a fitted one, so the fallback predicts for every row. The first "
+                f"is {keys[0]!r}, and the first fitted one is {self._keys[0]!r}."
+            )
         part_of = np.where(lost, -1, np.searchsorted(self._starts, position, side="right") - 1)
         owner = position - self._starts[part_of]
 
@@ -146,7 +150,7 @@ class Batch(Mapping[Hashable, Model]):
 
     def _no_model(self, key: Any, others: int = 0) -> "NoModelError":
         reason = "it was not among the fitted keys."
-        if (position := self._index.get(comparable(key))) is not None:
+        if (position := self._index.position(key)) >= 0:
             part, index = self._locate(position)
             reason = part.records.errors.get(index, "the fit was interrupted before it.")
         more = f" {others} more keys have no model." if others else ""
@@ -158,12 +162,12 @@ class Batch(Mapping[Hashable, Model]):
     def __getitem__(self, key: Hashable) -> Model:
         if key not in self:
             raise self._no_model(key)
-        part, index = self._locate(self._index[comparable(key)])
+        part, index = self._locate(self._index.position(key))
         return self.estimator._blank_copy()._adopt(part.context, part.records[index])
 
     def __contains__(self, key: object) -> bool:
-        position = self._index.get(comparable(key))
-        return position is not None and bool(self._fitted[position])
+        position = self._index.position(key)
+        return position >= 0 and bool(self._fitted[position])
 
     def __iter__(self) -> Iterator[Hashable]:
         return (self._keys[position] for position in np.flatnonzero(self._fitted))
@@ -175,11 +179,19 @@ class Batch(Mapping[Hashable, Model]):
         return f"Batch({self.estimator!r}, {len(self)} of {len(self._keys)} models fitted)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Batch, (self.estimator, self._keys, self._row_counts, self._parts, self.fallback)
+        index = KeyIndex(self._keys, self._index.names)  # without its caches
+        return Batch, (self.estimator, index, self._row_counts, self._parts, self.fallback)
 
     def _check(self) -> None:
         """For a batch read from a file."""
-        counts = {len(self._keys), len(self._index), len(self._row_counts), len(self._fitted)}
+        widths = {len(key) if isinstance(key, tuple) else 1 for key in self._keys}
+        names = self._index.names
+        expect(
+            names is None or len(names) == 1 or {len(set(names))} == widths,
+            "the keys do not match their names",
+        )
+        distinct = len(set(self._keys))
+        counts = {len(self._keys), distinct, len(self._row_counts), len(self._fitted)}
         expect(len(counts) == 1, "the keys do not match the models")
         expect(self.estimator._fits_in_batches, "the estimator cannot be in a batch")
         expect(self._row_counts > 0, "a key has no rows")
@@ -209,56 +221,9 @@ class NoModelError(KeyError, ValueError):
     __str__ = ValueError.__str__
 
 
-def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> Batch:
-    """One batch from several of the same estimator, such as one for each partition of a table.
+def __getattr__(name: str) -> Any:
+    if name != "join_batches":
+        raise AttributeError(name)
+    from .join import join_batches
 
-    No key may be in two of them, unless Ctrl-C stopped one before it reached that key. Their own
-    fallbacks each saw only a part of the data, so they are dropped; pass a fitted estimator as
-    `fallback` to give the result one.
-    """
-    given = list(batches)
-    if not given or not all(isinstance(batch, Batch) for batch in given):
-        raise ValueError("join_batches takes a list of one or more results of fit_batch.")
-    estimator = given[0].estimator
-    if not all(same_value(batch.estimator, estimator) for batch in given[1:]):
-        raise ValueError("Only batches of one estimator, with equal parameters, can be joined.")
-    keys = [key for batch in given for key in batch._keys]
-    parts = [part for batch in given for part in batch._parts]
-    _check_labels_agree([part.context for part in parts])
-    dropped = _superseded(keys, np.concatenate([part.records.unreached() for part in parts]))
-    masks = np.split(dropped, np.cumsum([part.records.count for part in parts])[:-1])
-
-    runs: list[tuple[Context, list[Records]]] = []
-    for part, mask in zip(parts, masks, strict=True):
-        if not runs or not same_value(runs[-1][0], part.context):
-            runs.append((part.context, []))
-        runs[-1][1].append(part.records.without(mask))
-    joined = Batch(
-        estimator,
-        list(compress(keys, ~dropped)),
-        np.concatenate([batch._row_counts for batch in given])[~dropped],
-        [Part(context, Records.join(records)) for context, records in runs],
-        fallback,
-    )
-    joined._check_fallback()
-    return joined
-
-
-def _check_labels_agree(contexts: list[Context]) -> None:
-    events = {context.get("pos_label") for context in contexts}
-    if len(events) > 1:
-        raise ValueError(f"The batches calibrate different labels, {events}. Set pos_label.")
-    if len({isinstance(c["classes"][0], str) for c in contexts if "classes" in c}) > 1:
-        raise ValueError("Some batches have classes that are text, and others do not.")
-
-
-def _superseded(keys: list[Hashable], unreached: Array) -> Array:
-    """Which entries give way to another with the same key."""
-    seen, dropped = set(), np.zeros(len(keys), dtype=bool)
-    for position in np.argsort(unreached, kind="stable").tolist():
-        key = comparable(keys[position])
-        if key in seen and not unreached[position]:
-            raise ValueError(f"The key {key!r} is in two batches. Partition the rows by key first.")
-        dropped[position] = key in seen
-        seen.add(key)
-    return dropped
+    return join_batches

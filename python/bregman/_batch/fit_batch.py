@@ -10,11 +10,12 @@ from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
-from .._data.keys import encode_keys, grouped_order, split_keys
+from .._data.keys import grouped_order, learn_keys, split_keys
 from .._engine.checks import check_choice, check_jobs
 from .._engine.model import Model
 from .._engine.progress import batch_progress
 from .._engine.records import Records
+from .._engine.rows import check_same_order
 from .._engine.task import Progress, Segments, Task
 from .._engine.threads import local_threads, uses_other_processes
 from .batch import Batch, Part
@@ -64,9 +65,11 @@ def fit_batch(
     check_choice("fallback", fallback, None, "pooled")
     n_jobs = check_jobs(n_jobs)
     estimator = estimator._blank_copy()
+    check_same_order(X=X, y=y, sample_weight=sample_weight, by=by)
     X, by = split_keys(X, by)
     task = estimator._prepare(X, y, sample_weight)
-    codes, keys = encode_keys("by", by, len(task.y))
+    codes, index = learn_keys("by", by, len(task.y))
+    keys = index.keys
     if np.all(codes[1:] >= codes[:-1]):
         rows, offsets = None, np.searchsorted(codes, np.arange(len(keys) + 1))
     else:
@@ -80,7 +83,7 @@ def fit_batch(
             segments = Segments(offsets, rows, local_threads(n_jobs), progress)
             records = estimator._solve(task, segments)
         stopped_by, records.stopped_by = records.stopped_by, None
-        batch = Batch(estimator, keys, np.diff(offsets), [Part(task.context, records)])
+        batch = Batch(estimator, index, np.diff(offsets), [Part(task.context, records)])
         if progress:
             progress(len(batch) + len(records.errors), np.nan, np.nan)
 

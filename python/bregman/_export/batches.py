@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._batch.batch import Batch, Part
+from .._data.keys import KeyIndex
 from .._engine.records import Records, expect
 from .codec import decode, encode
 from .models import (
@@ -23,6 +24,7 @@ def write_batch(batch: Batch) -> dict[str, Any]:
         "type": "Batch",
         "estimator": write_estimator(batch.estimator),
         "keys": encode(batch._keys),
+        "key_names": encode(batch._index.names),
         "rows": batch._row_counts.tolist(),
         "parts": list(map(_write_part, batch._parts)),
         "fallback": None if batch.fallback is None else write_model(batch.fallback),
@@ -32,7 +34,7 @@ def write_batch(batch: Batch) -> dict[str, Any]:
 def read_batch(data: dict[str, Any]) -> Batch:
     batch = Batch(
         read_estimator(data["estimator"]),
-        list(decode(data["keys"])),
+        KeyIndex(list(decode(data["keys"])), decode(data.get("key_names"))),
         np.fromiter(data["rows"], np.int64),
         list(map(_read_part, data["parts"])),
         None if data["fallback"] is None else read_model(data["fallback"]),
