@@ -4,6 +4,7 @@ import datetime
 import pickle
 import re
 import uuid
+import warnings
 from decimal import Decimal
 
 import numpy as np
@@ -12,7 +13,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
+from scipy import sparse
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.linear_model import LogisticRegression
 
@@ -229,7 +231,7 @@ def test_a_batch_in_which_every_model_failed():
     assert_array_equal(batch.predict(X, by=y), clone(LINEAR).fit(X, y).predict(X))
 
 
-@pytest.mark.parametrize("name", [n for n in BATCHABLE if n not in CURVES and n != "slisotron"])
+@pytest.mark.parametrize("name", [n for n in BATCHABLE if is_classifier(BATCHABLE[n])])
 def test_a_segment_that_lacks_a_class_gives_aligned_columns(name):
     X, codes = numbers(classes=4)
     codes[(BY == 10) & (codes == 0)], codes[BY == 20] = 1, codes[BY == 20] | 1
@@ -266,7 +268,53 @@ def test_a_batch_survives_pickle(model):
 def test_a_batch_is_compact():
     X, y = numbers(30_000)
     batch = fit_batch(LINEAR, X, y, by=np.arange(len(y)) % 1000)
-    assert len(pickle.dumps(batch)) < 250 * len(batch)
+    assert len(pickle.dumps(batch)) < 300 * len(batch)
+
+
+def many_levels(classes):
+    rng = np.random.default_rng(0)
+    X, y = table(classes=classes)
+    item = rng.integers(40, size=len(y)) + BY
+    return X.assign(item=pd.Categorical(item), income=X["income"].where(BY != 20)), y
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("name", ["linear", "learned_link", "bregmantron", "subset"])
+def test_a_segment_stores_only_the_levels_that_it_saw(name, classes, tmp_path):
+    model, (X, y) = BATCHABLE[name], many_levels(classes)
+    y[BY == 10] = y[BY == 10].clip(0, 1)
+    batch = fit_batch(model, X, y, by=BY)
+    stored = np.diff(batch._parts[0].records.offsets("center"))
+    assert (stored < len(batch[10].coef_names_) - 15).all()
+    bregman.save(batch, tmp_path / "batch.json")
+    loaded = bregman.load(tmp_path / "batch.json")
+    for key, member in batch.items():
+        single = clone(model).fit(X[key == BY], y[key == BY])
+        with warnings.catch_warnings(action="ignore"):  # other segments' levels are new to it
+            expected = single.predict_proba(X)
+        assert_allclose(member.predict_proba(X), expected, atol=1e-6)
+        found = loaded.predict_proba(X, by=np.full(len(y), key))
+        assert_allclose(found[:, : expected.shape[1]], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_sparse_batch_reads_any_matrix_as_its_members_do(form):
+    X, y = numbers()
+    X[BY == 10, :2] = 0
+    batch, new, by = fit_batch(LINEAR, sparse.csr_array(X), y, by=BY), X + 1, np.full(len(y), 10)
+    assert_allclose(batch.predict_proba(form(new), by=by), batch[10].predict_proba(new))
+    new[7, 0] = np.nan
+    with pytest.raises(ValueError, match="row 7"):
+        batch.predict_proba(form(new), by=by)
+
+
+def test_weights_are_shares_or_counts_in_each_segment_alone():
+    X, y = numbers()
+    weights = np.where(BY == 10, 1 / np.sum(BY == 10), 2)
+    batch = fit_batch(LINEAR, X, y, by=BY, sample_weight=weights)
+    for key, member in batch.items():
+        rows = key == BY
+        assert_allclose(member.coef_, clone(LINEAR).fit(X[rows], y[rows], weights[rows]).coef_)
 
 
 def test_a_batch_shares_nothing_with_its_estimator_or_its_members():

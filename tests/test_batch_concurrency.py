@@ -114,6 +114,27 @@ def test_every_joblib_backend_gives_the_same_batch(backend, capsys):
             assert_array_equal(batch.report[name], column)
 
 
+@pytest.mark.process
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_pooling_gives_the_same_bits_on_any_workers(backend, capsys):
+    by = np.arange(20_000) % 301
+    for model, X, y in [(LINEAR, *table(len(by), classes=3)), (SUBSET, *numbers(len(by)))]:
+        y = np.where(by % 5, y, 0)
+        options = {"by": by, "pooling": "partial", "sample_weight": 1 + by % 2}
+        expected = fit_batch(model, X, y, **options)
+        with joblib.parallel_config(backend, n_jobs=2):
+            batch = fit_batch(model, X, y, **options, verbose=1)
+        assert "round" in capsys.readouterr().err
+        assert_array_equal(output(batch, X, by=by), output(expected, X, by=by))
+
+
+def test_ctrl_c_during_pooling_leaves_no_model():
+    stop = mock.patch("bregman._batch.rounds.SharedModel.update", side_effect=KeyboardInterrupt)
+    with stop, pytest.raises(KeyboardInterrupt) as caught:
+        fit_batch(LINEAR, *numbers(len(BY)), by=BY, pooling="partial")
+    assert set(caught.value.batch.report["status"]) == {"interrupted"}
+
+
 class KillsItsWorkerOnce(bregman.LinearClassifier):
     """The fourth chunk to start kills the process that holds it."""
 
@@ -139,6 +160,7 @@ class KillsItsWorkerOnce(bregman.LinearClassifier):
 def test_no_model_is_lost_with_a_worker_of_a_cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
     X, y = numbers(len(BY))
+    tall, many = numbers(9000), np.arange(9000) % 50
     with (
         mock.patch.dict(os.environ),  # a cluster leaves its settings for malloc there
         distributed.LocalCluster(
@@ -154,9 +176,12 @@ def test_no_model_is_lost_with_a_worker_of_a_cluster(tmp_path):
         workers = set(client.run(os.getpid).values())
         with joblib.parallel_config("dask"):
             batch = fit_batch(KillsItsWorkerOnce(tmp_path), X, y, by=BY)
+            pooled = fit_batch(LINEAR, *tall, by=many, pooling="partial")
         killed = int((tmp_path / "3").read_text())
         assert killed in workers - set(client.run(os.getpid).values())
     assert len(batch) == 13
+    local = fit_batch(LINEAR, *tall, by=many, pooling="partial")
+    assert_array_equal(pooled[7].coef_, local[7].coef_)
     assert_array_equal(batch.predict_proba(X, by=BY), predictions(LINEAR, X, y))
 
 

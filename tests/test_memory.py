@@ -76,6 +76,20 @@ def test_a_batch_needs_less_memory_than_its_inputs():
     assert float(extra) < float(inputs)
 
 
+def test_a_batch_of_many_levels_needs_memory_only_for_those_that_it_saw():
+    (extra,) = run("""
+        import pandas as pd
+
+        X = pd.DataFrame({"item": pd.Categorical(rng.integers(10_000, size=100_000))})
+        y, by = rng.random(len(X)) < 0.5, np.arange(len(X)) // 20
+        before = megabytes("VmRSS")
+        for pooling in (None, "partial"):
+            fit_batch(LinearClassifier(), X, y, by=by, pooling=pooling).predict(X, by=by)
+        print(megabytes("VmHWM") - before)
+    """)
+    assert float(extra) < 100  # a weight for every level and segment would take 400
+
+
 def test_a_large_sparse_matrix_is_not_made_dense():
     (peak,) = run("""
         X = sparse.random_array((100_000, 50_000), density=0.001, format="csr", rng=rng)

@@ -6,11 +6,31 @@
 
 namespace bregman::bindings {
 
+void Record::add_center(const Design& design) {
+  stored_ = design.seen();
+  if (is_compact_) add("columns", stored_);
+  add_rows("center", design.center());
+}
+
+void Record::add_model(const Coefficients& model) {
+  add_rows("coef", model.weights);
+  add("intercept", model.intercept);
+}
+
+void Record::add_rows(const char* name, const Eigen::Ref<const Matrix>& by_feature) {
+  if (!is_compact_) return add(name, Values(by_feature.data(), by_feature.size()));
+  for (Index c = 0; c < by_feature.cols(); ++c) {
+    for (const Index feature : stored_) values_.push_back(by_feature(feature, c));
+  }
+  fields_.emplace_back(name, by_feature.cols() * length(stored_));
+}
+
 Batch::Batch(Arguments& arguments, py::handle segments, Index rows)
     : threads(std::clamp<Index>(segments.attr("threads").cast<Index>(), 1, 1024)),
       session([this, progress = py::object(segments.attr("progress"))] {
         if (!progress.is_none()) progress(finished_.load(), objective.load(), bound.load());
-      }) {
+      }),
+      compact_(segments.attr("compact").cast<bool>()) {
   const py::object given = segments.attr("rows");
   if (!given.is_none()) rows_ = arguments.indices(given, 0, rows);
   offsets_ = arguments.offsets(segments.attr("offsets"), given.is_none() ? rows : length(rows_));
@@ -35,11 +55,13 @@ py::tuple Batch::run_with(const std::function<Worker()>& make_worker) {
     run_on_threads(std::min(threads, size()), session.watch(), [&](Index) {
       const Worker worker = make_worker();
       Record record;
+      record.is_compact_ = compact_;
       Buffer<Index> spare;
       for (Index turn = next++; turn < size(); turn = next++) {
         session.watch().check();
         const Index segment = order[turn];
-        record.values_.clear(), record.fields_.clear();
+        record.values_.clear();
+        record.fields_.clear();
         try {
           worker(rows_of(segment, spare), record);
           records[segment] = record;

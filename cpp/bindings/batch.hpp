@@ -29,15 +29,22 @@ class Record {
     const auto* numbers = reinterpret_cast<const double*>(rows.data());
     add(name, Values(numbers, rows.size() * sizeof(Row) / sizeof(double)));
   }
-  void add_model(const Coefficients& model) {
-    add("coef", model.weights), add("intercept", model.intercept);
-  }
+  // A compact record keeps only the columns in which the design has entries, and lists them as
+  // "columns". The design must stay as it is until the last add_model.
+  void add_center(const Design& design);
+  void add_model(const Coefficients& model);
   void add_curve(const Curve& curve) {
-    add("knots", curve.x), add("values", curve.y), add("knot_counts", double(curve.x.size()));
+    add("knots", curve.x);
+    add("values", curve.y);
+    add("knot_counts", double(curve.x.size()));
   }
 
  private:
   friend class Batch;
+  void add_rows(const char* name, const Eigen::Ref<const Matrix>& by_feature);
+
+  bool is_compact_ = false;
+  IndexSpan stored_;
   std::vector<double> values_;
   std::vector<std::pair<const char*, Index>> fields_;
 };
@@ -70,6 +77,7 @@ class Batch {
   IndexSpan rows_of(Index segment, Buffer<Index>& spare) const;
 
   IndexSpan rows_, offsets_;  // no rows stand for all of them, in order
+  bool compact_;
   std::atomic<Index> finished_ = 0;
 };
 

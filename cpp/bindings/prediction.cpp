@@ -81,6 +81,67 @@ py::array linear_scores(py::handle X, py::handle coef, py::handle intercept, py:
   return std::visit(score_rows, features.matrix).reshape({features.rows, width});
 }
 
+// A field of bregman._engine.records.Records.
+struct Field {
+  Field(Arguments& arguments, const py::tuple& pair)
+      : values(arguments.vector<double>(pair[0])),
+        offsets(arguments.offsets(pair[1], length(values))) {}
+
+  Index models() const { return length(offsets) - 1; }
+  Values of(Index model) const {
+    return values.subspan(offsets[model], offsets[model + 1] - offsets[model]);
+  }
+
+  Values values;
+  IndexSpan offsets;
+};
+
+// Calls visit(position among `stored`, value) for a row's cells in those rising columns.
+template <class Scalar, class Visit>
+void for_each_stored(const DenseInput<Scalar>& x, Index row, Values stored, Visit visit) {
+  for (Index j = 0; j < length(stored); ++j) {
+    visit(j, x.data[row * x.row_stride + Index(stored[j]) * x.column_stride]);
+  }
+}
+
+template <class Visit>
+void for_each_stored(const SparseInput& x, Index row, Values stored, Visit visit) {
+  for (Index e = x.row_start[row]; e < x.row_start[row + 1]; ++e) {
+    const auto found = std::ranges::lower_bound(stored, x.column[e]);
+    if (found != stored.end() && *found == x.column[e]) visit(found - stored.begin(), x.value[e]);
+  }
+}
+
+// The `width` scores of models that store only some columns. Cells in the others are not read.
+py::array compact_scores(py::handle X, const py::tuple& given_columns, const py::tuple& given_coef,
+                         const py::tuple& given_intercept, py::handle owner, Index width) {
+  Arguments arguments;
+  const Features features = arguments.matrix(X);
+  const Field columns(arguments, given_columns), coef(arguments, given_coef),
+      intercept(arguments, given_intercept);
+  require(width > 0 && width <= length(intercept.values) && coef.models() == columns.models() &&
+              intercept.models() == columns.models(),
+          "The coefficients do not match X.");
+  const auto is_column = [&](double j) { return j >= 0 && j < double(features.columns); };
+  require(std::ranges::all_of(columns.values, is_column), "An index is out of range.");
+  const auto score_rows = [&](const auto& x) {
+    const auto score_run = [&](RowRun run, Index model, double* out) {
+      const Values stored = columns.of(model), weights = coef.of(model);
+      const Values levels = intercept.of(model);
+      require(length(levels) == width && length(weights) == width * length(stored),
+              "The coefficients do not match X.");
+      for (Index row = run.first; row < run.first + run.count; ++row, out += width) {
+        std::ranges::copy(levels, out);
+        for_each_stored(x, row, stored, [&](Index j, double value) {
+          for (Index c = 0; c < width; ++c) out[c] += value * weights[c * length(stored) + j];
+        });
+      }
+    };
+    return for_each_run(arguments, owner, columns.models(), features.rows, width, score_run);
+  };
+  return std::visit(score_rows, features.matrix).reshape({features.rows, width});
+}
+
 // The softmax of each row, strictly between 0 and 1. A single column is taken as log-odds.
 py::array_t<double> probabilities(
     const py::array_t<double, py::array::c_style | py::array::forcecast>& log_weights) {
@@ -99,11 +160,15 @@ py::array_t<double> probabilities(
 
 }  // namespace
 
+void bind_pooling(py::module_& module);
+
 void bind_prediction(py::module_& module) {
+  bind_pooling(module);
   module.def("probabilities", probabilities);
   module.def("interpolate", interpolate);
   module.def("scale_scores", scale_scores);
   module.def("linear_scores", linear_scores);
+  module.def("compact_scores", compact_scores);
 }
 
 }  // namespace bregman::bindings

@@ -1,29 +1,20 @@
 """Many fitted models, held compactly and predicting together."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import _safe_indexing
 
+from .._data.frames import take_rows
 from .._data.keys import KeyIndex, grouped_order, split_keys
 from .._data.labels import aligned
 from .._data.schema import warn_caller
 from .._engine.checks import Array
 from .._engine.model import Model
-from .._engine.records import Records, expect, expect_classes
+from .._engine.records import expect
 from .._engine.rows import check_same_order
-from .._engine.task import Context
-
-
-@dataclass
-class Part:
-    """Models that share their classes and their encoding."""
-
-    context: Context
-    records: Records
+from .parts import Part, PooledPart
 
 
 class Batch(Mapping[Hashable, Model]):
@@ -74,7 +65,7 @@ class Batch(Mapping[Hashable, Model]):
         gap, error = np.full(len(status), np.nan), np.full(len(status), None, dtype=object)
         for start, part in zip(self._starts, self._parts, strict=False):
             if (done := np.flatnonzero(part.records.fitted())).size:
-                statuses, gaps = self.estimator._statuses(part.context, part.records)
+                statuses, gaps = part.statuses(self.estimator)
                 status[start + done], gap[start + done] = statuses[done], gaps[done]
             for index, message in part.records.errors.items():
                 status[start + index], error[start + index] = "failed", message
@@ -86,6 +77,19 @@ class Batch(Mapping[Hashable, Model]):
             "gap": gap,
             "error": error,
         }
+
+    @property
+    def spread(self) -> dict[str, Array]:
+        """How much the segments of a partially pooled batch differ, as columns.
+
+        For each "term", "spread" is the standard deviation of its true coefficient over segments.
+        The intercept's is that of the score at a typical row.
+        """
+        part, *others = self._parts
+        if others or not isinstance(part, PooledPart):
+            raise AttributeError("Only the result of one fit with pooling='partial' has a spread.")
+        terms = np.array(["(intercept)", *part.basis.names], dtype=object)
+        return {"term": terms, "spread": part.context["spread"].copy()}
 
     def predict(self, X: Any, *, by: Any) -> Array:
         """Each row's prediction by the model of its key. `by` is as in `fit_batch`."""
@@ -123,19 +127,16 @@ class Batch(Mapping[Hashable, Model]):
                     return np.asarray(self.fallback.predict(data))
                 return aligned(self.fallback.predict_proba(data), self.fallback.classes_, classes)
             part = self._parts[index]
-            values = self.estimator._predict_many(
-                part.context, part.records, data, owner[key_codes]
-            )
+            values = part.predict(self.estimator, data, owner[key_codes])
             return values if classes is None else aligned(values, part.context["classes"], classes)
 
         used = np.unique(part_of).tolist()
         if len(used) == 1:
             return predict_part(used[0], X, codes)
-        X = X.tocsr() if hasattr(X, "tocsr") else X
         sizes = np.bincount(part_of[codes] + 1)
         order = grouped_order(part_of[codes] + 1, len(sizes))
         pieces = [
-            predict_part(index, _safe_indexing(X, chosen), codes[chosen])
+            predict_part(index, take_rows(X, chosen), codes[chosen])
             for index, chosen in enumerate(np.split(order, np.cumsum(sizes)[:-1]), -1)
             if len(chosen)
         ]
@@ -163,7 +164,7 @@ class Batch(Mapping[Hashable, Model]):
         if key not in self:
             raise self._no_model(key)
         part, index = self._locate(self._index.position(key))
-        return self.estimator._blank_copy()._adopt(part.context, part.records[index])
+        return part.member(self.estimator, index)
 
     def __contains__(self, key: object) -> bool:
         position = self._index.position(key)
@@ -196,11 +197,7 @@ class Batch(Mapping[Hashable, Model]):
         expect(self.estimator._fits_in_batches, "the estimator cannot be in a batch")
         expect(self._row_counts > 0, "a key has no rows")
         for part in self._parts:
-            expect(~part.records.fitted()[list(part.records.errors)], "a failed model has results")
-            if is_classifier(self.estimator):
-                expect_classes(part.context["classes"])
-            if part.records.fields:
-                self.estimator._check_records(part.context, part.records)
+            part.check(self.estimator)
         self._check_fallback()
 
     def _check_fallback(self) -> None:

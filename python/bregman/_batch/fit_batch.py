@@ -1,6 +1,7 @@
 """Fitting one model for each key, on threads or through joblib."""
 
 import warnings
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,17 +9,21 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 
 from .._data.keys import grouped_order, learn_keys, split_keys
-from .._engine.checks import check_choice, check_jobs
+from .._engine.basis import has_basis
+from .._engine.checks import Array, check_choice, check_jobs
 from .._engine.model import Model
 from .._engine.progress import batch_progress
 from .._engine.records import Records
 from .._engine.rows import check_same_order
 from .._engine.task import Progress, Segments, Task
 from .._engine.threads import local_threads, uses_other_processes
-from .batch import Batch, Part
+from .batch import Batch
+from .parts import Part, PooledPart
+from .pooling import fit_pooled
 
 _CHUNKS_PER_WORKER = 4
 _ROWS_PER_CHUNK = 200_000
@@ -32,10 +37,11 @@ def fit_batch(
     by: Any,
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
+    pooling: str | None = None,
     fallback: str | None = None,
     verbose: int = 0,
 ) -> Batch:
-    """Fits a copy of `estimator` to the rows of each key, with the same result as separate fits.
+    """Fits a copy of `estimator` to the rows of each key.
 
     A segment that cannot be fitted is listed in the result's `report`, with one warning for all
     such segments. On Ctrl-C, the `KeyboardInterrupt` carries the finished models as `.batch`.
@@ -43,7 +49,7 @@ def fit_batch(
     Parameters
     ----------
     estimator : estimator
-        Any of this package's, except `BestSubsetClassifierCV` and `CalibratedClassifier`.
+        Any of this package's, except those that cross-validate.
     X, y, sample_weight
         As in the estimator's `fit`.
     by : array, DataFrame, list of arrays, or names of columns of X
@@ -52,51 +58,104 @@ def fit_batch(
     n_jobs : int, optional
         Threads, by default as many as ``joblib.parallel_config`` says, or one. If that names a
         backend of processes or a cluster, it is that backend's workers.
+    pooling : "partial", optional
+        By default each model is what a separate fit gives. With "partial", each is a shared model
+        plus a departure, which is shrunk as far as the data warrant: far better for small segments.
+        Variables, knots and C are then chosen once, on all rows, and the shared model is the
+        fallback. It takes the linear, subset and additive estimators.
     fallback : "pooled", optional
         Also fit one model to all valid rows, to predict for failed and unknown keys.
     verbose : int
         Whether to show a progress bar.
+
+    Returns
+    -------
+    Batch
+
+    Examples
+    --------
+    >>> from bregman import LinearRegressor, fit_batch
+    >>> X, y, store = [[0], [1], [0], [1]], [0, 1, 0, 3], ["a", "a", "b", "b"]
+    >>> batch = fit_batch(LinearRegressor(C=1e9), X, y, by=store)
+    >>> batch.predict([[2], [2]], by=["a", "b"]).round(3)
+    array([2., 6.])
     """
-    if not isinstance(estimator, Model) or not estimator._fits_in_batches:
-        raise ValueError(
-            f"fit_batch cannot fit {estimator!r}. It takes one of bregman's own estimators "
-            "that does no cross-validation."
-        )
-    check_choice("fallback", fallback, None, "pooled")
+    _check_options(estimator, pooling, fallback)
     n_jobs = check_jobs(n_jobs)
     estimator = estimator._blank_copy()
     check_same_order(X=X, y=y, sample_weight=sample_weight, by=by)
     X, by = split_keys(X, by)
     task = estimator._prepare(X, y, sample_weight)
     codes, index = learn_keys("by", by, len(task.y))
-    keys = index.keys
-    if np.all(codes[1:] >= codes[:-1]):
-        rows, offsets = None, np.searchsorted(codes, np.arange(len(keys) + 1))
-    else:
-        rows, offsets = grouped_order(codes, len(keys)), np.r_[0, np.cumsum(np.bincount(codes))]
+    segments = _segments_of(codes, len(index.keys))
+    # Whether weights are shares is a matter for each separate fit.
+    own_weights = None if pooling else estimator._weights(task.y, sample_weight, codes)
     del codes
 
-    with batch_progress(verbose, len(keys)) as progress:
-        if uses_other_processes():
-            records = _solve_in_chunks(estimator, task, Segments(offsets, rows), n_jobs, progress)
-        else:
-            segments = Segments(offsets, rows, local_threads(n_jobs), progress)
-            records = estimator._solve(task, segments)
-        stopped_by, records.stopped_by = records.stopped_by, None
-        batch = Batch(estimator, index, np.diff(offsets), [Part(task.context, records)])
-        if progress:
-            progress(len(batch) + len(records.errors), np.nan, np.nan)
-
+    if pooling:
+        part = _fit_together(estimator, task, segments, n_jobs, verbose)
+    else:
+        weighted = replace(task, sample_weight=own_weights)
+        part = _fit_apart(estimator, weighted, segments, n_jobs, verbose)
+    stopped_by, part.records.stopped_by = part.records.stopped_by, None
+    batch = Batch(estimator, index, np.diff(segments.offsets), [part])
     try:
         if stopped_by:
             raise stopped_by
-        if fallback:
+        if pooling:
+            batch.fallback = part.context["shared"]
+        elif fallback:
             _add_pooled_model(batch, task)
     except KeyboardInterrupt as interrupt:
         interrupt.batch = batch  # type: ignore[attr-defined]
         raise
-    _warn_of_faults(batch, keys, task.context, records)
+    _warn_of_faults(batch, part)
     return batch
+
+
+def _check_options(estimator: Any, pooling: Any, fallback: Any) -> None:
+    if not isinstance(estimator, Model) or not estimator._fits_in_batches:
+        raise ValueError(
+            f"fit_batch cannot fit {estimator!r}. It takes one of bregman's own estimators "
+            "that does no cross-validation."
+        )
+    check_choice("fallback", fallback, None, "pooled")
+    if check_choice("pooling", pooling, None, "partial") and not has_basis(estimator):
+        raise ValueError(
+            f"pooling='partial' takes a linear, subset or additive estimator, not {estimator!r}. "
+            "A Calibrator pools by itself, given segments."
+        )
+
+
+def _segments_of(codes: Array, count: int) -> Segments:
+    if np.all(codes[1:] >= codes[:-1]):
+        return Segments(np.searchsorted(codes, np.arange(count + 1)))
+    return Segments(np.r_[0, np.cumsum(np.bincount(codes))], grouped_order(codes, count))
+
+
+def _fit_together(
+    estimator: Model, task: Task, segments: Segments, n_jobs: int | None, verbose: int
+) -> Part:
+    try:
+        with batch_progress(verbose, None, "round") as progress:
+            return PooledPart(*fit_pooled(estimator, task, segments, n_jobs, progress))
+    except KeyboardInterrupt as interrupt:  # no model is finished before all are
+        return Part(task.context, Records(len(segments.offsets) - 1, {}, {}, interrupt))
+
+
+def _fit_apart(
+    estimator: Model, task: Task, segments: Segments, n_jobs: int | None, verbose: int
+) -> Part:
+    segments = replace(segments, compact=sparse.issparse(task.X))
+    with batch_progress(verbose, len(segments.offsets) - 1) as progress:
+        if uses_other_processes():
+            records = _solve_in_chunks(estimator, task, segments, n_jobs, progress)
+        else:
+            local = replace(segments, threads=local_threads(n_jobs), progress=progress)
+            records = estimator._solve(task, local)
+        if progress:
+            progress(int(np.count_nonzero(~records.unreached())), np.nan, np.nan)
+    return Part(task.context, records)
 
 
 def _solve_in_chunks(
@@ -115,7 +174,8 @@ def _solve_in_chunks(
         chunk = task.take(rows if segments.rows is None else segments.rows[rows])
         # Data inside the callable travel with the task. As arguments, Dask would scatter them to
         # one worker, and they would be lost with it.
-        return delayed(partial(estimator._solve, chunk, Segments(offsets - offsets[0])))()
+        own = Segments(offsets - offsets[0], compact=segments.compact)
+        return delayed(partial(estimator._solve, chunk, own))()
 
     parts: list[Records] = []
     stopped_by = None
@@ -142,14 +202,14 @@ def _add_pooled_model(batch: Batch, task: Task) -> None:
         warnings.warn(f"The pooled fallback failed: {error}", FitFailedWarning, stacklevel=3)
 
 
-def _warn_of_faults(batch: Batch, keys: list[Any], context: Any, records: Records) -> None:
-    faults = []
+def _warn_of_faults(batch: Batch, part: Part) -> None:
+    faults, keys, records = [], batch._keys, part.records
     if records.errors:
         first, error = min(records.errors.items())
         faults.append(f"{len(records.errors)} failed (the first is {keys[first]!r}: {error})")
     if records.fields:
-        statuses = batch.estimator._statuses(context, records)[0][records.fitted()].tolist()
-        for status in sorted(set(statuses) - {"fitted", "optimal", "heuristic"}):
+        statuses = part.statuses(batch.estimator)[0][records.fitted()].tolist()
+        for status in sorted(set(statuses) - {"fitted", "pooled", "optimal", "heuristic"}):
             faults.append(f"{statuses.count(status)} ended with status '{status}'")
     if faults:
         warnings.warn(

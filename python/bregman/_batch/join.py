@@ -13,7 +13,8 @@ from .._engine.model import Model
 from .._engine.records import Records
 from .._engine.task import Context
 from .._export.codec import same_value
-from .batch import Batch, Part
+from .batch import Batch
+from .parts import Part, PooledPart
 
 
 def join_batches(batches: Iterable[Batch], *, fallback: Model | None = None) -> Batch:
@@ -75,11 +76,16 @@ def _merged(parts: list[Part], dropped: Array) -> list[Part]:
     masks = np.split(dropped, np.cumsum([part.records.count for part in parts])[:-1])
     runs: list[tuple[Context, list[Records]]] = []
     for before, part, mask in zip([None, *parts], parts, masks, strict=False):
-        same_fields = before and before.records.fields.keys() == part.records.fields.keys()
-        if not (same_fields and same_value(runs[-1][0], part.context)):
+        if before is None or not _can_merge(before, part):
             runs.append((part.context, []))
         runs[-1][1].append(part.records.without(mask))
-    return [Part(context, Records.join(records)) for context, records in runs]
+    return [Part.of(context, Records.join(records)) for context, records in runs]
+
+
+def _can_merge(part: Part, other: Part) -> bool:
+    same_fields = part.records.fields.keys() == other.records.fields.keys()
+    is_pooled = isinstance(part, PooledPart) or isinstance(other, PooledPart)
+    return same_fields and not is_pooled and same_value(part.context, other.context)
 
 
 def _check_labels_agree(contexts: list[Context]) -> None:

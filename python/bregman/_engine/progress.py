@@ -11,13 +11,15 @@ Progress = Callable[[int, float, float], None]
 
 
 @contextmanager
-def batch_progress(verbose: int, models: int) -> Iterator[Progress | None]:
+def batch_progress(
+    verbose: int, total: int | None, unit: str = "model"
+) -> Iterator[Progress | None]:
     if not verbose:
         yield None
         return
     from tqdm.auto import tqdm
 
-    with tqdm(total=models, unit="model") as bar:
+    with tqdm(total=total, unit=unit) as bar:
         yield lambda finished, _objective, _bound: bar.update(finished - bar.n)
 
 

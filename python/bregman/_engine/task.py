@@ -23,25 +23,23 @@ class Task:
     allow_missing: bool = False
     class_weight: Array | None = None  # None for a numeric target
     balanced: bool = False
+    precision: Array | None = None  # the epsilon of the type in which each column came
 
-    def take(self, rows: Array) -> Self:
+    def take(self, rows: Array | slice) -> Self:
         weights = None if self.sample_weight is None else self.sample_weight[rows]
         return replace(self, X=self.X[rows], y=self.y[rows], sample_weight=weights)
 
     def filled(self, center: Array) -> Any:
-        """X with each missing number replaced by its column's entry in `center`."""
-        if isinstance(self.X, np.ndarray):
-            return np.where(np.isnan(self.X), center, self.X)
-        matrix = self.X.copy()
-        matrix.data = np.where(np.isnan(matrix.data), center[matrix.indices], matrix.data)
-        return matrix
+        return filled(self.X, center)
 
     def valid_rows(self) -> Array:
         """The rows that would not make a fit fail."""
         sparse = not isinstance(self.X, np.ndarray)
         values = self.X.data if sparse else self.X.reshape(len(self.y), -1)
         faulty = np.isinf(values) if self.allow_missing else ~np.isfinite(values)
-        if sparse:
+        if not faulty.any():
+            valid = np.ones(len(self.y), dtype=bool)
+        elif sparse:
             valid = np.diff(np.r_[0, np.cumsum(faulty)][self.X.indptr]) == 0
         else:
             valid = ~faulty.any(axis=1)
@@ -49,6 +47,18 @@ class Task:
         if self.sample_weight is not None:
             valid &= np.isfinite(self.sample_weight) & (self.sample_weight >= 0)
         return np.flatnonzero(valid)
+
+
+def filled(X: Any, center: Array) -> Any:
+    """X with each missing number replaced by its column's entry in `center`."""
+    missing = np.isnan(X if isinstance(X, np.ndarray) else X.data)
+    if not missing.any():
+        return X
+    if isinstance(X, np.ndarray):
+        return np.where(missing, center, X)
+    matrix = X.copy()
+    matrix.data = np.where(missing, center[X.indices], X.data)
+    return matrix
 
 
 @dataclass(frozen=True)
@@ -59,6 +69,7 @@ class Segments:
     rows: Array | None = None
     threads: int = 1
     progress: Progress | None = None
+    compact: bool = False  # whether linear models store only the columns that they saw
 
     @classmethod
     def of_rows(cls, row_lists: list[Array], threads: int = 1) -> Self:

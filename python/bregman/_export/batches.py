@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._batch.batch import Batch, Part
+from .._batch.batch import Batch
+from .._batch.parts import Part
 from .._data.keys import KeyIndex
 from .._engine.records import Records, expect
 from .codec import decode, encode
@@ -63,4 +64,4 @@ def _read_part(data: dict[str, Any]) -> Part:
         fits = len(sizes) == records.count and sum(field["sizes"]) == len(values)
         expect(fits and np.all(sizes >= 0), f"'{name}' has the wrong length")
         records.fields[name] = values, np.r_[0, np.cumsum(sizes)]
-    return Part(read_context(data["context"]), records)
+    return Part.of(read_context(data["context"]), records)

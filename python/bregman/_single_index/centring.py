@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._data.schema import Schema
+from .._engine.compact import coef_entries
 from .._engine.records import Records
 
 
@@ -15,17 +16,14 @@ def centre_categories(schema: Schema, records: Records) -> None:
     if schema.variables is None or not records.fields or schema.level_sets.max() < 0:
         return
     coef, intercept = records.values("coef"), records.values("intercept")
-    center, first_center = records.fields["center"]
+    center = records.values("center")
 
     # Each weight that is a seen level's: where it is in `coef`, its score, and its variable.
     stored = records.values("columns").astype(np.intp) if "columns" in records.fields else None
     sets = (
         np.resize(schema.level_sets, len(center)) if stored is None else schema.level_sets[stored]
     )
-    model = np.repeat(np.arange(records.count), np.diff(records.offsets("intercept")))
-    widths = np.diff(first_center)[model]
-    score = np.repeat(np.arange(len(intercept)), widths)
-    in_center = np.arange(len(coef)) + (first_center[model] - np.cumsum(widths) + widths)[score]
+    score, in_center = coef_entries(records, "center")
     levels = np.flatnonzero(((sets >= 0) & (center > 0))[in_center])
     score, in_center = score[levels], in_center[levels]
 

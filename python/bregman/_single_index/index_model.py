@@ -1,19 +1,23 @@
 """The terms of every model of the form link(X @ coef_.T + intercept_)."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._data.schema import Schema
+from .._data.sql.query import Query
+from .._engine.basis import Basis
 from .._engine.checks import Array, check_flag
 from .._engine.records import Record, Records
 from .._engine.summary import Paragraphs, Table
 from .._engine.task import Context, Segments, Task
 from .._family.family import ScoresOf
 from .._family.score_model import ScoreModel
+from .basis import LinearBasis
 from .centring import centre_categories
-from .coefficients import Coefficients
+from .coefficients import BatchCoefficients, Coefficients
 
 _MOST_TERMS = 200  # in a summary
 
@@ -36,6 +40,10 @@ class IndexModel(ScoreModel[Any]):
         centre_categories(schema, records)
         return records
 
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
+        task = super()._prepare(X, y, sample_weight)
+        return replace(task, precision=task.context["schema"].epsilons)
+
     def _term_attributes(self, context: Context, record: Record) -> dict[str, Any]:
         schema, per_score = context["schema"], self._family(context).per_score
         attributes = {
@@ -47,7 +55,7 @@ class IndexModel(ScoreModel[Any]):
         return attributes
 
     def _check_terms(self, context: Context, records: Records, scores: Array | int) -> None:
-        Coefficients.check(context["schema"], records, scores)
+        BatchCoefficients.of(context["schema"], records, np.empty(0)).check(scores)
 
     def _coefficients(self) -> Coefficients:
         """The description that predictions, summaries and SQL all read."""
@@ -56,13 +64,21 @@ class IndexModel(ScoreModel[Any]):
         coef = self.coef_.reshape(-1, schema.width)
         return Coefficients(schema, coef, np.ravel(self.intercept_), self._record["center"])
 
+    def _basis(self) -> Basis:
+        return LinearBasis(self)
+
     def _scores(self, X: Any) -> Array:
         coefficients = self._coefficients()
         return coefficients.scores(coefficients.encode(X, type(self).__name__))
 
     def _scores_many(self, context: Context, records: Records, X: Any, owner: Array) -> ScoresOf:
-        coefficients = Coefficients.of_records(context["schema"], records, owner)
+        coefficients = BatchCoefficients.of(context["schema"], records, owner)
         return partial(coefficients.scores, coefficients.encode(X, type(self).__name__))
+
+    def _sql_scores(self, query: Query) -> list[str]:
+        fitted = self._coefficients()
+        pairs = zip(fitted.coef, fitted.intercept.tolist(), strict=True)
+        return [fitted.schema.sql_score(query, coef, level, fitted.center) for coef, level in pairs]
 
     def _describe_terms(self) -> Paragraphs:
         fitted = self._coefficients()
