@@ -11,33 +11,29 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Eigen3 3.4 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
 
-# Eigen picks its instructions in the preprocessor, so each instruction set gets a whole module.
-set(default_variants baseline)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  include(CheckCXXSourceCompiles)
-  check_cxx_source_compiles("int main() { return __builtin_cpu_supports(\"x86-64-v4\"); }"
-                            BREGMAN_KNOWS_LEVELS)
-  if(BREGMAN_KNOWS_LEVELS)
-    list(APPEND default_variants avx2 avx512)
-  endif()
-endif()
-set(BREGMAN_VARIANTS "${default_variants}" CACHE STRING "Any of baseline, avx2 and avx512")
+include(cmake/variants.cmake)
 set(BREGMAN_SANITIZE "" CACHE STRING "A value for -fsanitize=")
 option(BREGMAN_WERROR "Treat compiler warnings as errors" OFF)
 option(BREGMAN_UNITY "Compile each module in a few pieces: faster once, slower after an edit" ON)
 
-set(flags_avx2 -march=x86-64-v3)
-set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
-
 file(GLOB_RECURSE solvers CONFIGURE_DEPENDS cpp/bregman/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
+
+# Each piece compiles Eigen's templates again, so there are few, and of about equal cost.
+set(searches ${solvers})
+list(FILTER searches INCLUDE REGEX "/cpp/bregman/(subset|additive|single_index|calibration)/")
 set_source_files_properties(${solvers} PROPERTIES UNITY_GROUP solvers)
+set_source_files_properties(${searches} PROPERTIES UNITY_GROUP searches)
 set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 
 function(add_module name)
   pybind11_add_module(${name} NO_EXTRAS ${ARGN})
-  if(NOT MSVC)
+  if(MSVC)
+    # 4068 is an unknown pragma: GCC's hint to unroll a loop.
+    target_compile_options(${name} PRIVATE /bigobj /utf-8 /Zc:__cplusplus /wd4068)
+    target_compile_definitions(${name} PRIVATE NOMINMAX)
+  else()
     # GCC 12 reports uninitialised values inside its own AVX-512 header.
     target_compile_options(${name} PRIVATE -Wall -Wextra -Wshadow -fno-math-errno
       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes>
@@ -51,9 +47,8 @@ function(add_module name)
 endfunction()
 
 add_module(_cpu cpp/bindings/cpu.cpp)
-target_compile_definitions(_cpu PRIVATE $<$<BOOL:${BREGMAN_KNOWS_LEVELS}>:BREGMAN_KNOWS_LEVELS>)
 
-foreach(variant IN LISTS BREGMAN_VARIANTS)
+foreach(variant IN LISTS variants)
   set(module _core_${variant})
   add_module(${module} ${solvers} ${bindings})
   target_include_directories(${module} PRIVATE cpp)
