@@ -1,7 +1,6 @@
 """The keys that say which segment each row belongs to."""
 
-import datetime
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -139,35 +138,12 @@ def _holds_tuples(column: Any) -> bool:
     return isinstance(column[0], tuple)
 
 
-def encode_keys(name: str, keys: Any, rows: int) -> tuple[Array, list[Hashable]]:
-    return _combined(_checked_columns(name, keys, rows), factorize)
-
-
 def grouped_order(codes: Array, count: int) -> Array:
     """A stable sort by code. NumPy sorts 16-bit integers in linear time, so this goes by digits."""
     order = np.argsort(codes.astype(np.uint16), kind="stable")
     for shift in range(16, (count - 1).bit_length(), 16):
         order = order[np.argsort((codes[order] >> shift).astype(np.uint16), kind="stable")]
     return order
-
-
-def comparable(key: Any) -> Hashable:
-    """The form in which keys are looked up. A date equals its midnight, as in pandas."""
-    if type(key) in (int, str):
-        return key  # type: ignore[no-any-return]
-    if isinstance(key, tuple):
-        return tuple(map(comparable, key))
-    key = plain(key)
-    return datetime.datetime(key.year, key.month, key.day) if type(key) is datetime.date else key
-
-
-def index_of(keys: Iterable[Hashable]) -> dict[Hashable, int]:
-    return {comparable(key): position for position, key in enumerate(keys)}
-
-
-def positions_of(keys: list[Hashable], index: dict[Hashable, int]) -> Array:
-    """Each key's position, or -1."""
-    return np.array([index.get(comparable(key), -1) for key in keys], dtype=np.int64)
 
 
 def split_keys(X: Any, by: Any) -> tuple[Any, Any]:

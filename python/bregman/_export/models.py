@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
+from .._data.codec import decode, encode, encode_parameter
 from .._engine.model import Model
 from .._engine.records import Records
-from .._engine.saved import savable
 from .._engine.task import Context
-from .._family.link import Link
-from .codec import decode, encode, encode_parameter
 from .numbers import read_numbers, write_numbers
-
-savable(Link)
 
 
 @cache

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._data.codec import decode, encode_floats
 from .._engine.checks import Array
 from .._engine.records import expect
-from .codec import decode, encode_floats
 
 _LONGEST_READABLE = 1000  # numbers in a list that is written in decimals
 # No prediction reads these.

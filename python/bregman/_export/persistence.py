@@ -20,10 +20,23 @@ FORMAT_VERSION = 2
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Writes a fitted model, a link or a batch as JSON. The file is replaced whole, or not at all.
+    """Writes a model as JSON. The file is replaced whole or not at all, and keeps its owner.
 
-    A `CalibratedClassifier` can be saved only around one of this package's classifiers, since
-    any other would need code to load.
+    Parameters
+    ----------
+    model : fitted estimator, Scorecard, Link or Batch
+        A `CalibratedClassifier` can be saved only around one of this package's classifiers, since
+        any other would need code to load.
+    path : str or path
+        The file to write.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bregman.save(bregman.Link.sigmoid(), f"{folder}/link.json")
+    ...     bregman.load(f"{folder}/link.json")
+    Link.sigmoid()
     """
     content = _canonical(_with_whole_numbers(_write(model)))
     header = f'{{"format":"bregman","version":{FORMAT_VERSION},"sha256":"{_digest(content)}",\n'
@@ -31,9 +44,21 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Reads what `save` wrote, running no code from the file.
+    """Reads what `save` wrote in this release or an earlier one, running no code from the file.
 
-    A file that is truncated, edited, inconsistent or from a newer release raises ValueError.
+    Parameters
+    ----------
+    path : str or path
+        A file that is truncated, edited, inconsistent or from a newer release raises ValueError.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> curve = bregman.IsotonicRegression().fit([0, 10], [0, 1])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bregman.save(curve, f"{folder}/curve.json")
+    ...     bregman.load(f"{folder}/curve.json").predict([5])
+    array([0.5])
     """
     written = Path(path).read_bytes()
     try:
