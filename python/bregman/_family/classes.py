@@ -12,7 +12,7 @@ from .._engine.records import Record, Records, expect, expect_classes
 from .._engine.summary import Paragraphs, curve_table
 from .._engine.task import Context
 from .family import ScoresOf, Targets, evaluate_curves, link_table, links_of
-from .link import Link, Scale, curve_log_odds
+from .link import Link, Scale, curve_log_odds, tailed_log_odds
 
 # How several scores, and a link with log-odds g, give class probabilities. Each is proportional to
 #   softmax:      exp(g(z_c))
@@ -29,6 +29,8 @@ class Classes(NamedTuple):
     # One link for all scores, or one for each. With none, each record holds its own, on `scale`.
     links: tuple[Link, ...] = ()
     scale: Scale = "log_odds"
+    # Whether a link that reaches 0 and 1 gets a sigmoid's tails. Files of format 1 clip it.
+    has_tails: bool = False
 
     @staticmethod
     def targets(y: Any, sample_weight: Any, rows: int, class_weight: Any) -> Targets:
@@ -36,7 +38,7 @@ class Classes(NamedTuple):
         if not len(classes):
             raise ValueError("Input y contains NaN or missing labels alone.")
         factors, balanced = class_weights(class_weight, classes)
-        context: Context = {"classes": classes}
+        context: Context = {"classes": classes, "tails": True}
         if balanced:
             context["class_weight"] = "balanced"
         elif class_weight is not None and np.ptp(factors):
@@ -46,7 +48,8 @@ class Classes(NamedTuple):
     @classmethod
     def with_given_link(cls, context: Context) -> Self:
         link = context["link"]
-        return cls(context["classes"], "softmax" if link.is_sigmoid else "one_vs_each", (link,))
+        coupling: Coupling = "softmax" if link.is_sigmoid else "one_vs_each"
+        return cls(context["classes"], coupling, (link,), link.scale, "tails" in context)
 
     def attributes(self, record: Record) -> dict[str, Any]:
         links = list(self.links) or links_of(record, self.scale)
@@ -60,7 +63,7 @@ class Classes(NamedTuple):
 
     def of_model(self, model: Any) -> Self:
         links = tuple(model.link_) if isinstance(model.link_, list) else (model.link_,)
-        return type(self)(model.classes_, self.coupling, links, self.scale)
+        return type(self)(model.classes_, self.coupling, links, self.scale, self.has_tails)
 
     def log_weights(self, scores: Array) -> Array:
         """Logarithms of unnormalised probabilities; for one score, the log-odds."""
@@ -86,7 +89,15 @@ class Classes(NamedTuple):
             result[rows[:, None], columns] = chances
         return result
 
+    def uses_tails(self, scores: int) -> bool:
+        """Pairs of classes are clipped, since their ratios rank no rows."""
+        stands_alone = scores == 1 or self.coupling == "one_vs_rest"
+        return self.has_tails and self.scale == "probability" and stands_alone
+
     def _log_odds(self, scores: Array) -> Array:
+        if self.uses_tails(scores.shape[1]):
+            values = [link(own) for link, own in zip(self.links, scores.T, strict=True)]
+            return tailed_log_odds(np.column_stack(values), scores)
         if len(self.links) == 1:
             return self.links[0].log_odds(scores)
         return np.column_stack(list(map(Link.log_odds, self.links, scores.T)))
@@ -96,7 +107,10 @@ class Classes(NamedTuple):
 
         def log_odds(scores: Array) -> Array:
             curve = first + np.arange(scores.shape[1]) if self.coupling == "one_vs_rest" else first
-            return curve_log_odds(evaluate_curves(records, curve, scores, self.scale), self.scale)
+            values = evaluate_curves(records, curve, scores, self.scale)
+            if self.uses_tails(scores.shape[1]):
+                return tailed_log_odds(values, scores)
+            return curve_log_odds(values, self.scale)
 
         return log_odds
 

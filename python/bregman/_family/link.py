@@ -13,16 +13,28 @@ from .._engine.saved import savable
 
 Scale = Literal["probability", "log_odds"]
 
-# How near to 0 and 1 a classifier lets a link come, if that link reaches them exactly.
+# How near to 0 and 1 `log_odds` lets a link come, if that link reaches them exactly.
 PROBABILITY_FLOOR = 1e-6
+# The share of sigmoid(asinh(score)) that a classifier mixes into such a link instead. It adds
+# about one expected event to twenty million rows.
+TAIL_SHARE = 1e-7
+_LARGEST_SCORE = 1e290  # whose tail is still above zero
 
 
 def curve_log_odds(values: Array, scale: str) -> Array:
-    """The log-odds that a classifier gives for some values of a link's curve."""
+    """The log-odds of some values of a link's curve, kept finite."""
     if scale == "log_odds":
         return values
     kept = np.clip(values, PROBABILITY_FLOOR, 1 - PROBABILITY_FLOOR)
     result: Array = np.log(kept / (1 - kept))
+    return result
+
+
+def tailed_log_odds(values: Array, scores: Array) -> Array:
+    """For a curve of probabilities. These rise strictly with the score, even where it is level."""
+    odds = np.exp(np.arcsinh(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)))
+    other = TAIL_SHARE / (1 + odds)
+    result: Array = np.log((values + other * odds) / (1 - values + other))
     return result
 
 
@@ -76,7 +88,7 @@ class Link:
         return probabilities[()]
 
     def log_odds(self, z: ArrayLike) -> Array:
-        """The log-odds of u(z), as a classifier's `decision_function` gives them."""
+        """The log-odds of u(z). A curve of probabilities is first kept 1e-6 from 0 and 1."""
         return curve_log_odds(self._curve(z), self.scale)
 
     def derivative(self, z: ArrayLike) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._data.labels import class_position
 from .._data.sql.query import Query
-from .._data.sql.text import curve, number, total
+from .._data.sql.text import asinh, curve, number, total
 from .._engine.checks import Array
 from .amounts import Amounts
 from .classes import Classes
-from .link import PROBABILITY_FLOOR, Link
+from .link import PROBABILITY_FLOOR, TAIL_SHARE, Link
 
 
 @singledispatch
@@ -40,7 +40,8 @@ def log_weights_sql(family: Classes, query: Query, scores: list[str]) -> list[st
     if family.coupling == "one_vs_each" and len(scores) > 1:
         return _one_vs_each(query, family.links[0], scores)
     links = family.links * (len(scores) // len(family.links))
-    log_odds = [_log_odds(query, link, score) for link, score in zip(links, scores, strict=True)]
+    write = _tailed_log_odds if family.uses_tails(len(scores)) else _log_odds
+    log_odds = [write(query, link, score) for link, score in zip(links, scores, strict=True)]
     if family.coupling == "one_vs_rest" and len(scores) > 1:
         return list(map(query.log_sigmoid, log_odds))
     return log_odds
@@ -53,6 +54,14 @@ def _log_odds(query: Query, link: Link, score: str) -> str:
         return curve(query.let(score), link.knots, link.values, True)
     p = query.let(curve(query.let(score), *_floored(link), False))
     return f"LN({p} / (1 - {p}))"
+
+
+def _tailed_log_odds(query: Query, link: Link, score: str) -> str:
+    tail = query.let(asinh(score))
+    p, share = query.let(curve(score, link.knots, link.values, False)), number(TAIL_SHARE)
+    event = f"{p} + {share} * {query.sigmoid(tail)}"
+    other = f"1 - {p} + {share} * {query.sigmoid(f'(-{tail})')}"
+    return f"LN(({event}) / ({other}))"
 
 
 def _one_vs_each(query: Query, link: Link, scores: list[str]) -> list[str]:
