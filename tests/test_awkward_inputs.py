@@ -262,9 +262,7 @@ def test_equal_shares_are_no_weights_and_small_counts_stay_counts():
 
 
 @pytest.mark.parametrize("shuffled", ["y", "sample_weight"])
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "calibrated"])
-def test_the_same_index_in_another_order_is_refused(name, shuffled):
-    model = clone(MODELS[name])
+def test_the_same_index_in_another_order_is_refused(model, shuffled):
     X, y = classification(60, 3)
     given = {"X": pd.DataFrame(X), "y": pd.Series(y), "sample_weight": pd.Series(np.ones(60))}
     model.fit(**given)
@@ -335,3 +333,26 @@ def test_weights_of_128_bits():
     model, weights = bregman.LinearClassifier(), 1 + np.arange(len(y)) % 3
     wide = pl.Series(weights).cast(pl.Int128)
     assert_array_equal(fitted_output(model, X, y, wide), fitted_output(model, X, y, weights))
+
+
+@pytest.mark.parametrize("table", [False, True])
+def test_a_float32_column_that_is_constant_but_for_rounding(model, table):
+    X, y = classification(200, 2)
+    shares = np.random.default_rng(0).dirichlet([1, 1, 1], 200).astype(np.float32)
+    total = shares[:, 0] + shares[:, 1] + shares[:, 2]
+
+    def with_total(values):
+        if table:
+            return pd.DataFrame(X, columns=["a", "b"]).assign(total=values)
+        return np.column_stack([X, values]).astype(np.float32)
+
+    assert np.ptp(total) > 0
+    model.fit(with_total(total), y)
+    assert_allclose(output(model, with_total(0.999 * total)), output(model, with_total(total)))
+
+
+def test_each_segments_shares_are_rescaled_as_in_a_fit_of_its_own():
+    X, y = classification(200, 3)
+    by, model = np.arange(200) % 2, bregman.LinearClassifier()
+    batch = bregman.fit_batch(model, X, y, by=by, sample_weight=np.full(200, 1 / 100))
+    assert_allclose(batch[0].coef_, model.fit(X[::2], y[::2]).coef_, atol=1e-6)

@@ -102,3 +102,41 @@ def test_a_wide_model_is_cut_short_and_says_so():
 def test_an_unfitted_model_has_no_summary():
     with pytest.raises(NotFittedError):
         bregman.LinearClassifier().summary()
+
+
+def test_rows_events_and_C_are_given():
+    X, y = numbers()
+    labels, weights = np.where(np.arange(300) < 40, "bad", "good"), np.r_[0, np.full(299, 2.0)]
+    plain = words(bregman.LinearClassifier(C=0.5).fit(X, labels).summary())
+    assert "Fitted on 300 rows: 40 of 'bad', 260 of 'good'. C is 0.5." in plain
+    assert "weight" not in plain
+    weighted = words(bregman.BestSubsetClassifier(2).fit(X, labels, weights).summary())
+    assert "299 rows: 39 of 'bad', 260 of 'good'. Their weights add up to 78.0 of 'bad'" in weighted
+    counts = words(bregman.LinearRegressor("poisson").fit(X, y / 2, np.full(300, 2)).summary())
+    assert f"300 rows, with {y.sum()} events in an exposure of 600." in counts
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "shown"), [("balanced", "'balanced'"), ({1: 4}, "{0: 1.0, 1: 4.0}")]
+)
+def test_class_weights_are_given_with_their_effect(class_weight, shown):
+    text = words(bregman.LinearClassifier(class_weight=class_weight).fit(*numbers()).summary())
+    assert f"class weights are {shown}, so the probabilities speak of the reweighted" in text
+
+
+def test_the_gap_is_given_in_units_of_loss_and_of_the_gain():
+    proof = bregman.Certificate(
+        bregman.Status.TIME_LIMIT, 13_000, 12_903.91, 96.09 / 13_000, "logistic", 5, 1.0, 13_112
+    )
+    assert "more than 96.1 (0.74%) below it" in proof.explain()
+    assert "85.8% of the 112 that it gains over the intercept alone" in proof.explain()
+
+
+def test_charges_and_the_intercepts_objective_are_in_the_certificate():
+    model, _ = fitted("subset-table-2")
+    proof, events = model.certificate_, np.bincount(table(600)[1])
+    assert proof.null_objective == pytest.approx(-events @ np.log(events / 600))
+    assert proof.charges["home"] > 0
+    assert set(proof.charges) <= {"home", "income"}
+    assert f"{proof.charges['home']:.3g} for home" in words(model.summary())
+    assert fitted("subset-array-3")[0].certificate_.charges == {}

@@ -22,8 +22,12 @@ INDEX_MODELS = {
     "slisotron": bregman.SLIsotronRegressor(max_iter=15),
     "subset": bregman.BestSubsetClassifier(k=2),
     "subset_cv": bregman.BestSubsetClassifierCV(max_k=2, Cs=[0.1, 1.0], cv=2),
+    "ridge": bregman.LinearRegressor(),
+    "poisson_subset": bregman.BestSubsetRegressor(k=2, loss="poisson"),
+    "regression_cv": bregman.BestSubsetRegressorCV(max_k=2, Cs=[0.1, 1.0], cv=2),
 }
 VARIANTS = {
+    "poisson": bregman.LinearRegressor("poisson", C="auto"),
     "quadratic": bregman.LinearClassifier("quadratic"),
     "given_link": bregman.LinearClassifier(SKEWED, class_weight="balanced"),
     "surrogate_subset": bregman.BestSubsetClassifier(k=2, loss="one_vs_each", n_best=2),
@@ -36,7 +40,7 @@ CURVES = {
     "calibrator": bregman.Calibrator(),
     "unbounded_calibrator": bregman.Calibrator(band=np.inf),
 }
-BATCHABLE = {n: m for n, m in (INDEX_MODELS | VARIANTS | CURVES).items() if n != "subset_cv"}
+BATCHABLE = {n: m for n, m in (INDEX_MODELS | VARIANTS | CURVES).items() if not n.endswith("_cv")}
 
 LIBRARIES = {
     "pandas": lambda frame: frame,

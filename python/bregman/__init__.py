@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._batch.batch import Batch, join_batches
+    from ._batch.batch import Batch
     from ._batch.fit_batch import fit_batch
+    from ._batch.join import join_batches
     from ._calibration.calibrated_classifier import CalibratedClassifier
     from ._calibration.calibrator import Calibrator
     from ._engine.native import instruction_set
@@ -52,8 +53,9 @@ __all__ = [
 
 # Names load on first use, because importing scikit-learn takes far longer than most fits.
 _NAMES_BY_MODULE = {
-    "_batch.batch": ["Batch", "join_batches"],
+    "_batch.batch": ["Batch"],
     "_batch.fit_batch": ["fit_batch"],
+    "_batch.join": ["join_batches"],
     "_calibration.calibrated_classifier": ["CalibratedClassifier"],
     "_calibration.calibrator": ["Calibrator"],
     "_engine.native": ["instruction_set"],

@@ -20,7 +20,6 @@ class Model(BaseEstimator):
     Fitting changes nothing until it has succeeded, so a failed refit keeps the earlier model.
     """
 
-    _core_function: ClassVar[str]
     _fits_in_batches: ClassVar[bool] = True
     _context: Context
     _record: Record
@@ -59,8 +58,6 @@ class Model(BaseEstimator):
         return Outcome(context).statuses(records)
 
     def _solve(self, task: Task, segments: Segments) -> Records:
-        if isinstance(task.settings, dict):
-            return Records(*getattr(core, self._core_function)(task, segments, task.settings))
         function = getattr(core, task.settings.core_function)
         return Records(*function(task, segments, vars(task.settings)))
 

@@ -14,7 +14,12 @@ def usable_variants() -> list[str]:
 
 def _choose_variant() -> str:
     usable = usable_variants()
-    wanted = os.environ.get("BREGMAN_INSTRUCTION_SET") or next(iter(usable), "baseline")
+    if not usable:
+        raise ImportError(
+            "bregman was built for a newer CPU than this one. Install a wheel, or build it again "
+            "here, or with -Ccmake.define.BREGMAN_VARIANTS=all."
+        )
+    wanted = os.environ.get("BREGMAN_INSTRUCTION_SET") or usable[0]
     if wanted not in usable:
         raise ImportError(
             f"The {wanted!r} core was not built, or this CPU cannot run it. "

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._data.schema import Schema
+from .._data.sql.query import Query
 from .._engine.checks import Array
 from .._engine.model import Model
 from .._engine.outcome import Outcome
@@ -18,8 +19,13 @@ from .._engine.summary import Paragraphs, Summary
 from .._engine.task import Context, Task
 from .family import Family, ScoresOf, Targets
 from .loss import Loss
+from .sql import prediction_sql
 
 F = TypeVar("F", bound=Family)
+_POOLED = (
+    "This model is part of a partially pooled batch. Its coefficients are its own, but the rows, "
+    "C, objective and any certificate are those of the first fit, to all segments' rows."
+)
 
 
 class ScoreModel(Model, Generic[F]):
@@ -67,6 +73,9 @@ class ScoreModel(Model, Generic[F]):
         raise NotImplementedError
 
     def _describe_terms(self) -> Paragraphs:
+        raise NotImplementedError
+
+    def _sql_scores(self, query: Query) -> list[str]:
         raise NotImplementedError
 
     # The solver
@@ -146,9 +155,17 @@ class ScoreModel(Model, Generic[F]):
         if "C" in records.fields:
             records.expect_sizes(C=1)
 
+    def _sql_inputs(self) -> list[str]:
+        return list(self._context["schema"].names)
+
+    def _sql(self, query: Query, label: Any) -> str:
+        return prediction_sql(self._fitted_family(), query, self._sql_scores(query), label)
+
     def _summary(self) -> Summary:
         family = self._fitted_family()
         training = [*family.describe_rows(self._context, self._record), *self._describe_ridge()]
+        if self._context.get("pooled"):
+            training.insert(0, _POOLED)
         return Summary.of(
             type(self).__name__,
             *([" ".join(training)] if training else []),
