@@ -1,8 +1,8 @@
 // The parts of prediction in which each row may belong to a different model.
 #include "bindings/session.hpp"
+#include "bregman/calibration/score_scale.hpp"
 #include "bregman/data/row_products.hpp"
 #include "bregman/loss/probabilities.hpp"
-#include "bregman/single_index/score_scale.hpp"
 
 namespace bregman::bindings {
 namespace {

@@ -25,7 +25,14 @@ class Batch(Mapping[Hashable, Model]):
     estimator : estimator
         The unfitted estimator that every model copies.
     fallback : estimator or None
-        The model that predicts for a failed or unknown key.
+        The model that predicts for a failed or unknown key. Under partial pooling it is the shared
+        model.
+
+    Examples
+    --------
+    >>> batch = bregman.fit_batch(bregman.IsotonicRegression(), [1, 1], [3, 4], by=["a", "b"])
+    >>> batch["b"].predict([1])
+    array([4.])
     """
 
     # A Mapping would compare by building every model.
@@ -216,11 +223,3 @@ class NoModelError(KeyError, ValueError):
     """A key that is unknown, or whose fit failed."""
 
     __str__ = ValueError.__str__
-
-
-def __getattr__(name: str) -> Any:
-    if name != "join_batches":
-        raise AttributeError(name)
-    from .join import join_batches
-
-    return join_batches

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .._data.codec import same_value
 from .._data.keys import KeyIndex, canonical
 from .._engine.checks import Array
 from .._engine.model import Model
 from .._engine.records import Records
 from .._engine.task import Context
-from .._export.codec import same_value
 from .batch import Batch
 from .parts import Part, PooledPart
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._batch.batch import Batch
 from .._batch.parts import Part
+from .._data.codec import decode, encode
 from .._data.keys import KeyIndex
 from .._engine.records import Records, expect
-from .codec import decode, encode
 from .models import (
     read_context,
     read_estimator,

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "bregman/calibration/score_scale.hpp"

@@ -1,0 +1,272 @@
+"""Standard errors and intervals for a fitted model's coefficients."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse, special
+
+from .._data.labels import class_weights
+from .._engine.basis import Basis, centring, has_basis, measure_columns
+from .._engine.checks import Array, check_finite, check_flag, check_number
+from .._engine.records import Record
+from .._engine.rows import check_same_order
+from .._engine.summary import Summary, Table
+from .._family.classes import Classes
+from .covariance import Centred, Curvature, RowTerms
+
+_MOST_COEFFICIENTS = 5000  # their covariance takes cubic time
+_OVERDISPERSED = 1.25  # Pearson's ratio, at which Poisson intervals are a tenth too narrow
+
+
+class CoefficientTable(dict[str, Array]):
+    """A table as a dict of columns, which pandas, polars and Arrow all read.
+
+    Attributes
+    ----------
+    notes : list of str
+        What the intervals assume. They are printed under the table.
+    """
+
+    notes: list[str]
+
+    def _summary(self) -> Summary:
+        rows = list(zip(*(column.tolist() for column in self.values()), strict=True))
+        return Summary.of("Coefficients", Table(list(self), rows), *self.notes)
+
+    def __repr__(self) -> str:
+        return str(self._summary())
+
+    def _repr_html_(self) -> str:
+        return self._summary()._repr_html_()
+
+
+def coefficient_table(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    level: float = 0.95,
+    robust: bool = False,
+) -> CoefficientTable:
+    """Wald intervals for the coefficients of a linear, subset or additive model.
+
+    As the ridge vanishes they become those of an ordinary generalised linear model. They take the
+    choice of variables, knots and C as given; `validate` measures what that choice costs.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X, y, sample_weight
+        The rows that it was fitted on.
+    level : float
+        The intervals' coverage.
+    robust : bool
+        Whether to use the sandwich estimate (HC0), which allows unequal variances and
+        overdispersion. A loss that is no likelihood, or has class weights, always uses it.
+
+    Returns
+    -------
+    dict of arrays
+        "term", "coef", "standard_error", "lower" and "upper", with the intercept first. Log-odds
+        add "odds_ratio" and the Poisson loss "rate_ratio", each with its "_lower" and "_upper".
+        With more than two classes, each "class" is compared with the first.
+
+    Examples
+    --------
+    >>> from bregman import LinearClassifier, coefficient_table
+    >>> X, y = [[0]] * 50 + [[1]] * 50, [0] * 40 + [1] * 35 + [0] * 25
+    >>> table = coefficient_table(LinearClassifier(C=1e6).fit(X, y), X, y)
+    >>> table["odds_ratio"][1].round(2), table["odds_ratio_lower"][1].round(2)
+    (np.float64(4.0), np.float64(1.65))
+    """
+    if not 0 < check_number("level", level, 0, 1) < 1:
+        raise ValueError(f"level must lie strictly between 0 and 1, not {level!r}.")
+    basis = _basis_of(model)
+    check_same_order(X=X, y=y, sample_weight=sample_weight)
+    columns = basis.expand(basis.encode(X))
+    rows = _Rows.of(model, basis, columns, y, sample_weight)
+    rows.check_against(model._record)
+    sandwich = check_flag("robust", robust) or not rows.is_likelihood
+    estimate = _Estimate.of(basis, columns, rows, sandwich)
+
+    tail = (1 + level) / 2
+    is_t = rows.ratio is None and rows.is_likelihood and not sandwich
+    width = special.stdtrit(estimate.rows_left, tail) if is_t else special.ndtri(tail)
+    coef, errors = estimate.coef, estimate.errors
+    names = np.array(["(intercept)", *basis.names], dtype=object)
+    table = CoefficientTable(term=np.resize(names, len(coef)))
+    if len(basis.intercept) > 1:
+        table["class"] = model.classes_[1:].repeat(len(names))
+    lower, upper = coef - width * errors, coef + width * errors
+    table.update(coef=coef, standard_error=errors, lower=lower, upper=upper)
+    if rows.ratio:
+        with np.errstate(over="ignore"):
+            for suffix, values in (("", coef), ("_lower", lower), ("_upper", upper)):
+                table[rows.ratio + suffix] = np.exp(values)
+    table.notes = _notes(model, basis, rows, estimate, level, sandwich)
+    return table
+
+
+def _basis_of(model: Any) -> Basis:
+    if not has_basis(model):
+        raise ValueError(
+            f"coefficient_table takes a linear, subset or additive model, not {model!r}."
+        )
+    basis: Basis = model._basis()
+    if model._context.get("pooled"):
+        raise ValueError("A partially pooled model was not fitted to one set of rows alone.")
+    if basis.coef.size > _MOST_COEFFICIENTS:
+        raise ValueError(
+            f"The model has {basis.coef.size} coefficients, but a table can have at most "
+            f"{_MOST_COEFFICIENTS}."
+        )
+    return basis
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """The loss, row by row, at the fitted model."""
+
+    terms: RowTerms
+    weights: Array
+    squared_weights: Array  # of a squared gradient: a count enters once, any other weight twice
+    is_likelihood: bool
+    ratio: str | None  # the name of a coefficient's exponential
+
+    @staticmethod
+    def of(model: Any, basis: Basis, columns: Any, y: Any, sample_weight: Any) -> "_Rows":
+        targets, family = model._targets(y, sample_weight, columns.shape[0]), model._fitted_family()
+        counts = np.ones(len(targets.y)) if targets.sample_weight is None else targets.sample_weight
+        if not np.all(check_finite("sample_weight", counts) >= 0):
+            raise ValueError("sample_weight contains a negative value.")
+        scores = check_finite("X", columns @ basis.coef.T + basis.intercept)
+        if isinstance(family, Classes):
+            return _Rows._of_classes(model, family, scores, targets, counts)
+        means = family.predict(scores)[:, None]
+        residuals = means - check_finite("y", targets.y)[:, None]
+        if family.mean == "exp":
+            return _Rows(RowTerms(residuals, means), counts, counts**2, True, "rate_ratio")
+        return _Rows(RowTerms(residuals, np.ones_like(means)), counts, counts, True, None)
+
+    @staticmethod
+    def _of_classes(
+        model: Any, family: Classes, scores: Array, targets: Any, counts: Array
+    ) -> "_Rows":
+        if (targets.y < 0).any():
+            raise ValueError("Input y contains NaN or a missing label.")
+        given, (link,) = targets.context["classes"], family.links
+        factors, balanced = class_weights(model.class_weight, given)
+        if balanced:
+            totals = np.bincount(targets.y, counts)
+            factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        factor = factors[targets.y]
+        is_class = given[targets.y, None] == family.classes
+        if not np.all(is_class.any(axis=1) | (factor * counts == 0)):
+            raise ValueError(f"y has labels beyond the model's classes, {family.classes.tolist()}.")
+        if scores.shape[1] == 1:
+            terms = RowTerms(link(scores) - is_class[:, 1:], link.derivative(scores))
+        elif model.loss == "logistic" or model._context.get("refit"):
+            chances = family.predict(scores)
+            terms = RowTerms(chances - is_class, chances)
+        else:
+            raise ValueError("With more than two classes, intervals need the logistic loss.")
+        is_likelihood = link.is_sigmoid and bool(np.all(factors == 1))
+        ratio = "odds_ratio" if link.is_sigmoid else None
+        return _Rows(terms, counts * factor, counts * factor**2, is_likelihood, ratio)
+
+    def check_against(self, record: Record) -> None:
+        """Other rows, or forgotten weights, would give intervals of the wrong width."""
+        if "class_rows" not in record:  # format 1 does not record them
+            return
+        rows, found = record["class_rows"].sum(), np.count_nonzero(self.weights)
+        total = record["class_totals"][: len(record["class_rows"])].sum()
+        if rows != found or not np.isclose(total, self.weights.sum()):
+            raise ValueError(
+                f"The model was fitted on {rows:.0f} rows whose weights add up to {total:g}, but "
+                f"these are {found} with {self.weights.sum():g}. Pass the training rows."
+            )
+
+    def pearson_ratio(self, freedom: float) -> float:
+        squares = self.weights @ (self.terms.gradient**2 / self.terms.curvature)[:, 0]
+        return float(squares / max(np.count_nonzero(self.weights) - freedom, 1))
+
+
+@dataclass(frozen=True)
+class _Estimate:
+    coef: Array
+    errors: Array  # NaN for a coefficient that the fit left at zero
+    freedom: float
+    rows_left: float
+
+    @staticmethod
+    def of(basis: Basis, columns: Any, rows: _Rows, sandwich: bool) -> "_Estimate":
+        center, inverse_spread = measure_columns(columns, rows.weights)
+        prior = basis.prior(inverse_spread)
+        free = np.flatnonzero((prior.unit > 0) & ((prior.signs == 0) | basis.coef.any(axis=0)))
+        # Only a column that is far from zero needs centring, and such a column has no zeros.
+        shift = np.where(np.abs(center) * inverse_spread > 1, center, 0)[free]
+        design = Centred(columns if len(free) == len(center) else columns[:, free], shift)
+        classes = len(basis.intercept)
+        # The ridge acts on weights that sum to zero over the classes.
+        across = np.eye(classes - 1) - 1 / classes if classes > 1 else np.ones((1, 1))
+        ridge = np.kron(across, np.pad(prior.ridge[free][:, free].toarray(), (1, 0)))
+        of_loss = design.hessian(rows.terms, rows.weights)
+        curvature = Curvature(of_loss + ridge)
+        freedom = curvature.freedom(of_loss)
+        rows_left = rows.weights.sum() - freedom
+        dispersion = 1.0
+        if rows.is_likelihood and rows.ratio is None:
+            if rows_left < 1e-6:
+                raise ValueError("The model fits every row exactly, so its noise is unknown.")
+            dispersion = rows.weights @ rows.terms.gradient[:, 0] ** 2 / rows_left
+
+        contrasts = sparse.block_diag([_contrasts(basis, center, free, shift)] * len(across), "csr")
+        if sandwich:
+            middle = design.gradient_squares(rows.terms, rows.squared_weights) + dispersion * ridge
+            variances = curvature.variances(sparse.csr_array(contrasts), middle)
+        else:
+            variances = dispersion * curvature.variances(sparse.csr_array(contrasts), None)
+        coef = np.column_stack([basis.intercept, basis.coef])
+        coef = coef[1:] - coef[0] if classes > 1 else coef
+        is_free = np.resize(np.isin(np.arange(-1, len(center)), [-1, *free]), coef.size)
+        errors = np.where(is_free, np.sqrt(variances), np.nan)
+        return _Estimate(coef.ravel(), errors, freedom, rows_left)
+
+
+def _contrasts(basis: Basis, shares: Array, free: Array, shift: Array) -> Any:
+    """From the weights of the centred, free columns to the intercept and coefficients shown."""
+    uncentre = sparse.eye_array(1 + len(shares), format="csr")[:, np.r_[0, 1 + free]].tolil()
+    uncentre[0, 1:] = -shift
+    members, means = centring(basis.level_sets, shares)
+    return uncentre - members @ (means @ uncentre)
+
+
+def _notes(
+    model: Any, basis: Basis, rows: _Rows, estimate: _Estimate, level: float, sandwich: bool
+) -> list[str]:
+    kind = "sandwich (HC0)" if sandwich else "model-based"
+    notes = [f"{100 * level:g}% intervals, from {kind} standard errors that allow for the ridge."]
+    if hasattr(model, "certificate_"):
+        notes.append(
+            "They ignore the selection of the variables, so they are too narrow, and the "
+            "coefficients too far from zero. bregman.validate repeats the selection."
+        )
+    if hasattr(model, "shapes_"):
+        notes.append("Knots, cuts and directions are taken as given.")
+    if len(basis.intercept) > 1:
+        notes.append(f"Each class is compared with {model.classes_.tolist()[0]!r}.")
+    if (basis.level_sets >= 0).any():
+        notes.append("A category's levels are compared with their average over the rows.")
+    if np.isnan(estimate.errors).any():
+        notes.append("A constant term, or one that its sign holds at zero, has no interval.")
+    if rows.ratio == "rate_ratio" and not sandwich:
+        ratio = rows.pearson_ratio(estimate.freedom)
+        if not 1 / _OVERDISPERSED < ratio < _OVERDISPERSED:
+            notes.append(
+                f"The rows vary {ratio:.3g} times as much as Poisson counts, which these "
+                "intervals assume. robust=True allows for that."
+            )
+    return notes

@@ -1,0 +1,152 @@
+"""Harrell's bootstrap: how much better a model looks on its own rows than on new ones."""
+
+import warnings
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.utils import check_random_state
+
+from .._engine.checks import Array, check_count
+from .._engine.progress import batch_progress
+from .._engine.rows import check_same_order
+from .._engine.threads import local_threads
+from .judge import Judge, Verdict
+from .measures import Measures
+from .resamples import Refitter
+from .validation import Validation, variable_names
+
+
+def validate(
+    estimator: Any,
+    X: Any,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    n_resamples: int = 200,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> Validation:
+    """Estimates an estimator's measures on new rows, without holding any out.
+
+    The whole fit, with its choice of variables, knots and C, is repeated on each bootstrap
+    resample. The optimism is how much better those models do on their resamples than on the
+    original rows (Harrell, Lee and Mark, 1996).
+
+    Parameters
+    ----------
+    estimator : classifier or regressor
+        It is copied, and need not be fitted. It may also be a pipeline or another library's.
+    X, y
+        As in the estimator's `fit`. Rows must be independent of each other.
+    sample_weight : array, optional
+        Whole numbers count repeated rows, and the repeats are resampled. An exposure under the
+        Poisson loss, or any other weight, stays with its row.
+    n_resamples : int
+    random_state : int, Generator or RandomState, optional
+    n_jobs : int, optional
+        Threads. The result does not depend on them.
+    verbose : int
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Validation
+        A classifier's measures are "log_loss", "brier", "auc" and "calibration_slope". A
+        regressor's are "mean_squared_error" and "r2", or "poisson_deviance" and "d2", with the
+        slope.
+
+    Examples
+    --------
+    >>> from bregman import BestSubsetClassifier, validate
+    >>> X = np.random.default_rng(0).normal(size=(100, 20))
+    >>> noise = np.arange(100) % 2
+    >>> found = validate(BestSubsetClassifier(3), X, noise, n_resamples=20, random_state=0)
+    >>> found.corrected["auc"] < found.apparent["auc"] - 0.05
+    True
+    """
+    _check_estimator(estimator)
+    n_resamples, threads = check_count("n_resamples", n_resamples, 1), local_threads(n_jobs)
+    is_generator = isinstance(random_state, np.random.Generator)
+    rng = random_state if is_generator else check_random_state(random_state)
+    check_same_order(X=X, y=y, sample_weight=sample_weight)
+    weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+    model = clone(estimator).fit(X, y, **weighted)
+    judge = Judge.of(model, X, y, sample_weight)
+    bootstrap = judge.bootstrap()
+    refitter = Refitter(estimator, (X, y, sample_weight), bootstrap, threads)
+
+    outcomes = []
+    with batch_progress(verbose, n_resamples, "resample") as progress:
+        for outcome in refitter.map(judge.verdict, bootstrap.draws(n_resamples, rng)):
+            outcomes.append(outcome)
+            if progress:
+                progress(len(outcomes), np.nan, np.nan)
+    apparent = judge.measure(judge.predict(model), judge.weights)
+    return _result(model, apparent, _sound_verdicts(outcomes))
+
+
+def _check_estimator(estimator: Any) -> None:
+    if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
+        gives_chances = is_classifier(estimator) and hasattr(estimator, "predict_proba")
+        if gives_chances or is_regressor(estimator):
+            return
+    raise ValueError(
+        f"validate takes a regressor, or a classifier with predict_proba, not {estimator!r}."
+    )
+
+
+def _sound_verdicts(outcomes: list[Verdict | str]) -> list[Verdict]:
+    """Leaves out the failures, with one warning for them and one for unfinished fits."""
+    verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+    errors = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    if not verdicts:
+        raise ValueError(f"No resample could be fitted: {errors[0]}")
+    faults = [verdict.faults[0] for verdict in verdicts if verdict.faults]
+    for found, what, kind in (
+        (errors, "failed and were left out", FitFailedWarning),
+        (faults, "were left unfinished", ConvergenceWarning),
+    ):
+        if found:
+            message = f"Of {len(outcomes)} resamples, {len(found)} {what}. The first: {found[0]}"
+            warnings.warn(message, kind, stacklevel=3)
+    return verdicts
+
+
+def _result(model: Any, apparent: Measures, verdicts: list[Verdict]) -> Validation:
+    on_resample = {name: np.array([v.on_resample[name] for v in verdicts]) for name in apparent}
+    on_original = {name: np.array([v.on_original[name] for v in verdicts]) for name in apparent}
+    subsets = [verdict.subset for verdict in verdicts if verdict.subset is not None]
+    return Validation(
+        model=model,
+        apparent=apparent,
+        corrected={
+            name: _corrected(name, value, on_resample[name], on_original[name])
+            for name, value in apparent.items()
+        },
+        selected=_shares(variable_names(model), subsets) if subsets else {},
+        n_subsets=len(set(subsets)),
+        on_resample=on_resample,
+        on_original=on_original,
+        n_resamples=len(verdicts),
+    )
+
+
+def _shares(names: list[str], subsets: list[tuple[int, ...]]) -> dict[str, float]:
+    times = np.bincount(np.fromiter(chain(*subsets), np.intp), minlength=len(names))
+    return {names[j]: float(times[j] / len(subsets)) for j in np.argsort(-times, kind="stable")}
+
+
+def _corrected(name: str, apparent: float, on_resample: Array, on_original: Array) -> float:
+    # A slope is a factor, and grows without limit where a resample's classes separate.
+    is_factor = name == "calibration_slope"
+    with np.errstate(divide="ignore", invalid="ignore"):
+        changes = on_original / on_resample if is_factor else on_original - on_resample
+    known = changes[np.isfinite(changes)]
+    if not len(known):
+        return np.nan
+    return float(apparent * known.mean() if is_factor else apparent + known.mean())
