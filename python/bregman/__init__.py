@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from ._calibration.calibrated_classifier import CalibratedClassifier
     from ._calibration.calibrator import Calibrator
     from ._engine.native import instruction_set
+    from ._evidence.coefficient_table import coefficient_table
+    from ._evidence.validate import validate
+    from ._evidence.validation import Validation
     from ._export.persistence import load, save
     from ._export.sql import to_sql
     from ._family.link import Link
@@ -42,6 +45,8 @@ __all__ = [
     "SLIsotronRegressor",
     "Status",
     "Subset",
+    "Validation",
+    "coefficient_table",
     "fit_batch",
     "instruction_set",
     "isotonic_regression",
@@ -49,6 +54,7 @@ __all__ = [
     "load",
     "save",
     "to_sql",
+    "validate",
 ]
 
 # Names load on first use, because importing scikit-learn takes far longer than most fits.
@@ -59,6 +65,9 @@ _NAMES_BY_MODULE = {
     "_calibration.calibrated_classifier": ["CalibratedClassifier"],
     "_calibration.calibrator": ["Calibrator"],
     "_engine.native": ["instruction_set"],
+    "_evidence.coefficient_table": ["coefficient_table"],
+    "_evidence.validate": ["validate"],
+    "_evidence.validation": ["Validation"],
     "_export.persistence": ["load", "save"],
     "_export.sql": ["to_sql"],
     "_family.link": ["Link"],
