@@ -86,7 +86,7 @@ def test_labels_that_all_have_a_space_still_equal_the_predictions():
     assert model.score(X, labels) == LinearClassifier(class_weight={1: 2}).fit(X, y).score(X, y)
 
 
-@pytest.mark.parametrize("odd", ["Good", "GOOD "])
+@pytest.mark.parametrize("odd", ["Good", "GOOD ", "\uff47ood"])
 def test_variants_of_case_are_refused_unless_categorical(odd):
     X, _ = numbers(60)
     cells = pd.Series([odd, odd, *["good", "bad"] * 29])
@@ -96,9 +96,16 @@ def test_variants_of_case_are_refused_unless_categorical(odd):
         "by": lambda c: learn_keys("by", c, 60)[1].keys,
     }
     for subject, fit in fits.items():
-        with pytest.raises(ValueError, match=f"{subject} holds both '{odd.strip()}' and 'good'"):
+        with pytest.raises(ValueError, match=f"{subject} holds both .*{odd.strip()}"):
             fit(cells)
         assert len(fit(cells.astype("category"))) == 3
+
+
+def test_both_ways_to_store_an_accent_are_one_level():
+    X = pd.DataFrame({"v": ["caf\xe9", "cafe\u0301", "bar"] * 4})
+    model = LinearClassifier().fit(X, X["v"])
+    assert model.coef_names_.tolist() == ["v=bar", "v=caf\xe9"]
+    assert len(model.classes_) == 2
 
 
 def test_numbers_among_text_join_their_level():

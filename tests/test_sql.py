@@ -18,10 +18,9 @@ from sklearn.linear_model import LogisticRegression
 
 import bregman
 from bregman import to_sql
-from engines import Engine, connect, engine  # noqa: F401
+from engines import Engine, connect
 from zoo import CASES, INDEX_MODELS, fitted, labels, numbers, output, table
 
-# ruff: noqa: F811
 pytestmark = pytest.mark.filterwarnings("ignore:Values not seen")
 
 

@@ -147,7 +147,7 @@ def unify(subject: str, values: list[Any], declared: bool) -> list[Any]:
     Surrounding spaces go, and a number among text joins the only text that it can mean. Text that
     differs in case alone is refused, unless the dtype has `declared` it to be categories.
     """
-    levels = list(map(trimmed, values))
+    levels = _with_accents_alike(list(map(trimmed, values)))
     texts = list(dict.fromkeys(level for level in levels if isinstance(level, str)))
     if not declared:
         _refuse_case_variants(subject, texts)
@@ -157,8 +157,16 @@ def unify(subject: str, values: list[Any], declared: bool) -> list[Any]:
     return [level if at < 0 else texts[at] for level, at in zip(levels, found, strict=True)]
 
 
+def _with_accents_alike(levels: list[Any]) -> list[Any]:
+    """Unicode has two ways to store é, which look the same. Each text takes the last one met."""
+    texts = [level for level in levels if isinstance(level, str) and not level.isascii()]
+    composed = {text: unicodedata.normalize("NFC", text) for text in texts}
+    spelling = {form: text for text, form in composed.items()}
+    return [spelling[composed[level]] if level in composed else level for level in levels]
+
+
 def _refuse_case_variants(subject: str, texts: list[str]) -> None:
-    folded = [unicodedata.normalize("NFC", text.lower()) for text in texts]
+    folded = [unicodedata.normalize("NFKC", text.lower()) for text in texts]
     if len(set(folded)) == len(texts):
         return
     spellings = defaultdict(list)
@@ -166,7 +174,6 @@ def _refuse_case_variants(subject: str, texts: list[str]) -> None:
         spellings[key].append(text)
     first, second, *_ = max(spellings.values(), key=len)
     raise ValueError(
-        f"{subject} holds both {first!r} and {second!r}, which differ only in letter case or in "
-        "how an accent is stored. Spell them alike or, if they really differ, give it a "
-        "categorical dtype."
+        f"{subject} holds both {first!r} and {second!r}, which differ only in their letters' case "
+        "or form. Spell them alike or, if they really differ, give it a categorical dtype."
     )
