@@ -53,6 +53,7 @@ void LinearRequest::solve(const LinearProblem& problem, LinearSolver& solver, Fi
   solver.polish(problem, settings, fit);
   record.add("objective", fit.objective);
   record.add("lower_bound", std::min(fit.bound, fit.objective));
+  if (!task.has_labels()) record.add("null_objective", null_objective(problem));
   record.add("n_iter", double(fit.iterations));
   record.add("by_dual", double(by_dual));
 }

@@ -9,10 +9,7 @@ namespace {
 class DenseDesign final : public Design {
  public:
   void assign(const Features& input, const Sample& sample, const Watch& watch) override {
-    resize(sample, input.columns);
-    // Columns a multiple of 4 KiB apart would compete for the same cache sets.
-    stride_ = rows() % 256 == 0 ? rows() + 8 : rows();
-    std::fill_n(values_.reserve(stride_ * (input.columns + 1)), rows(), 1.0);
+    allocate(sample, input.columns);
     if (const auto* single = std::get_if<DenseInput<float>>(&input.matrix)) {
       gather(*single, sample, watch);
     } else {
@@ -24,6 +21,14 @@ class DenseDesign final : public Design {
       const double center = standardize(input, j, values, sample.weight.data(), 0).center;
       const double factor = inverse_scale()[j];
       for (double& x : values) x = (x - center) * factor;
+    }
+  }
+
+  void assign_plain(const Matrix& columns, const Sample& sample) {
+    allocate(sample, columns.cols());
+    for (Index j = 0; j < columns.cols(); ++j) {
+      std::copy_n(&columns(0, j), rows(), column(j + 1));
+      describe(j, 0, 1, std::sqrt(columns.col(j).cwiseAbs2().dot(sample.weight)));
     }
   }
 
@@ -54,6 +59,13 @@ class DenseDesign final : public Design {
   double cost(IndexSpan columns) const override { return double(rows()) * length(columns); }
 
  private:
+  void allocate(const Sample& sample, Index features) {
+    resize(sample, features);
+    // Columns a multiple of 4 KiB apart would compete for the same cache sets.
+    stride_ = rows() % 256 == 0 ? rows() + 8 : rows();
+    std::fill_n(values_.reserve(stride_ * (features + 1)), rows(), 1.0);
+  }
+
   double* column(Index j) const { return values_.data() + j * stride_; }
 
   ColumnBlock block(IndexSpan columns) const {
@@ -92,5 +104,11 @@ class DenseDesign final : public Design {
 }  // namespace
 
 std::unique_ptr<Design> make_dense_design() { return std::make_unique<DenseDesign>(); }
+
+std::unique_ptr<Design> make_plain_design(const Matrix& columns, const Sample& sample) {
+  auto design = std::make_unique<DenseDesign>();
+  design->assign_plain(columns, sample);
+  return design;
+}
 
 }  // namespace bregman

@@ -50,6 +50,8 @@ void Design::resize(const Sample& sample, Index features) {
     center_.setZero(features);
     inverse_scale_.setZero(features);
     magnitude_.setZero(features + 1);
+    blur_.setZero(features + 1);
+    has_remote_cells_.assign(features + 1, false);
     seen_.clear();
   }
   for (const Index j : seen_) center_[j] = inverse_scale_[j] = magnitude_[j + 1] = 0;
@@ -83,6 +85,8 @@ ColumnScale Design::standardize(const Features& features, Index feature, std::sp
   }
   const double factor = scale.spread == 0 ? 0 : features.scaled[feature] ? 1 / scale.spread : 1;
   describe(feature, scale.center, factor, factor * scale.norm);
+  has_remote_cells_[feature + 1] = scale.has_remote_cells;
+  blur_[feature + 1] = precision * factor * (scale.norm + std::abs(scale.center) * magnitude_[0]);
   return scale;
 }
 

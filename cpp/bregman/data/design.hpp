@@ -49,9 +49,9 @@ class Design {
                                 Matrix& scratch) const = 0;
   virtual void copy_column(Index column, Eigen::Ref<Vector> out) const;
 
-  // Compressed columns: column j is its entries from start[j] to start[j + 1], less offset[j].
+  // Compressed columns: column j is its entries from start[j] to end[j], less offset[j].
   struct Compressed {
-    const Index* start;
+    const Index *start, *end;
     const std::int32_t* row;
     const double *value, *offset;
   };
@@ -74,6 +74,9 @@ class Design {
   // The root of the weighted sum of squares of the numbers that a product with this column adds
   // up, before any of them cancel. The product's rounding error is in proportion to it.
   double magnitude(Index column) const { return magnitude_[column]; }
+  // The same norm of the error that the column's values may have had when they were given.
+  double blur(Index column) const { return blur_[column]; }
+  bool has_remote_cells(Index column) const { return has_remote_cells_[column]; }
   // The intercept, then every column that is not constant.
   Indices varying_columns() const;
   // Undoes the centring and scaling of w, whose rows belong to `columns`, the intercept first.
@@ -93,10 +96,13 @@ class Design {
  private:
   Index rows_ = 0;
   Indices seen_;
-  Vector center_, inverse_scale_, magnitude_;
+  Vector center_, inverse_scale_, magnitude_, blur_;
+  std::vector<char> has_remote_cells_;
 };
 
 std::unique_ptr<Design> make_dense_design();
 std::unique_ptr<Design> make_sparse_design();
+// These columns as they are, for the sample's rows.
+std::unique_ptr<Design> make_plain_design(const Matrix& columns, const Sample& sample);
 
 }  // namespace bregman

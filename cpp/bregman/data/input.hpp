@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <variant>
 
-#include "bregman/base/types.hpp"
+#include "bregman/base/weights.hpp"
 
 namespace bregman {
 
@@ -28,20 +28,5 @@ struct Features {
   Values epsilons;               // of the type that each column came in; if empty, the matrix's own
   bool allow_missing = false;    // whether NaN stands for the column's mean
 };
-
-// Sample weights. None at all means that every row counts once.
-struct Weights {
-  Values values;
-
-  double operator[](Index row) const {
-    if (values.empty()) return 1.0;
-    const double weight = values[row];
-    require(weight >= 0 && weight < kInfinity,
-            "sample_weight contains NaN, infinity or a negative value.");
-    return weight;
-  }
-};
-
-inline constexpr const char* kNoWeight = "Every sample_weight is zero, so there is nothing to fit.";
 
 }  // namespace bregman

@@ -44,6 +44,7 @@ void Sample::assign(IndexSpan input_rows, const Weights& weights, const Labels* 
     weight[next[code]++] = weights[row] * factor[code];
   }
   inverse_weight = (weight.array() > 1e-200).select(weight.cwiseInverse(), 0.0);
+  class_factor = factor(codes);
   class_total.resize(classes());
   for (Index c = 0; c < classes(); ++c) {
     class_total[c] = weight.segment(class_start[c], class_size(c)).sum();

@@ -33,6 +33,7 @@ struct Sample {
   Vector target;        // empty for classes. Padding repeats the first row's
   Indices class_start;  // classes() + 1 offsets into rows
   Indices codes;        // the label of each class that has weight here
+  Vector class_factor;  // the class weight that each class's rows were given
   Vector class_total;
   double total = 0;
 

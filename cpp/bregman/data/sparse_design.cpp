@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -13,16 +14,12 @@ class SparseDesign final : public Design {
     resize(sample, input.columns);
     require(rows() < std::numeric_limits<std::int32_t>::max(), "Sparse X has over 2^31 rows.");
     transpose(std::get<SparseInput>(input.matrix), input.columns, sample, watch);
-    offset_.setZero(input.columns + 1);
     offset_[0] = -1;  // the intercept's column stores nothing
     const Index real_rows = (sample.weight.array() > 0).count();
-    Indices to_fill;
-    for (Index j = 1; j <= input.columns; ++j) {
-      if (start_[j] == start_[j + 1]) continue;
+    for (const Index j : stored_) {
       if (seen().size() % 64 == 63) watch.check();
-      if (!scale_column(input, sample, j, real_rows)) to_fill.push_back(j);
+      if (!scale_column(input, sample, j, real_rows)) fill_in(j);
     }
-    if (!to_fill.empty()) fill_in(to_fill);
   }
 
   void multiply(IndexSpan columns, const Matrix& w, Matrix& out,
@@ -36,7 +33,7 @@ class SparseDesign final : public Design {
       for (Index j = 0; j < length(columns); ++j) {
         if (j % 256 == 0) watch.check();
         const double factor = w(j, c);
-        for (Index e = start_[columns[j]], end = start_[columns[j] + 1]; e < end; ++e) {
+        for (Index e = start_[columns[j]], end = end_[columns[j]]; e < end; ++e) {
           scores[row_[e]] += value_[e] * factor;
         }
       }
@@ -72,7 +69,7 @@ class SparseDesign final : public Design {
 
   double weighted_square(Index j, const Eigen::Ref<const Vector>& d, double total) const override {
     double sum = 0;
-    for (Index e = start_[j]; e < start_[j + 1]; ++e) {
+    for (Index e = start_[j]; e < end_[j]; ++e) {
       sum += d[row_[e]] * value_[e] * (value_[e] - 2 * offset_[j]);
     }
     return std::max(0.0, sum + offset_[j] * offset_[j] * total);
@@ -83,7 +80,7 @@ class SparseDesign final : public Design {
     scratch.resize(count, length(columns));
     for (Index j = 0; j < length(columns); ++j) {
       scratch.col(j).setConstant(-offset_[columns[j]]);
-      const std::int32_t* end = row_.data() + start_[columns[j] + 1];
+      const std::int32_t* end = row_.data() + end_[columns[j]];
       const std::int32_t* row = std::lower_bound(row_.data() + start_[columns[j]], end, first);
       for (; row < end && *row < first + count; ++row) {
         scratch(*row - first, j) += value_[row - row_.data()];
@@ -93,13 +90,13 @@ class SparseDesign final : public Design {
   }
 
   std::optional<Compressed> compressed() const override {
-    return Compressed{start_.data(), row_.data(), value_.data(), offset_.data()};
+    return Compressed{start_.data(), end_.data(), row_.data(), value_.data(), offset_.data()};
   }
 
   double cost(IndexSpan columns) const override {
     constexpr double kSlowdown = 12;  // of an indexed multiplication against a tiled one
     Index entries = 0;
-    for (const Index j : columns) entries += start_[j + 1] - start_[j] + 4;
+    for (const Index j : columns) entries += end_[j] - start_[j] + 4;
     return kSlowdown * entries + rows();
   }
 
@@ -108,7 +105,7 @@ class SparseDesign final : public Design {
   // Such a column is nearly full, so it is centred in place and left to be filled in.
   bool scale_column(const Features& input, const Sample& sample, Index j, Index real_rows) {
     constexpr double kFarthestCenter = 8;  // in spreads
-    const std::span<double> values(value_.data() + start_[j], start_[j + 1] - start_[j]);
+    const std::span<double> values(value_.data() + start_[j], end_[j] - start_[j]);
     weights_.resize(values.size());
     for (Index e = 0; e < length(values); ++e) weights_[e] = sample.weight[row_[start_[j] + e]];
     const double absent = length(values) == real_rows ? 0 : absent_weight(sample, j);
@@ -132,7 +129,7 @@ class SparseDesign final : public Design {
     if (present < sample.total / 2) return sample.total - present;
     double absent = 0;
     for (Index i = 0, e = start_[j]; i < rows(); ++i) {
-      if (e < start_[j + 1] && row_[e] == i) {
+      if (e < end_[j] && row_[e] == i) {
         ++e;
       } else {
         absent += sample.weight[i];
@@ -141,27 +138,20 @@ class SparseDesign final : public Design {
     return absent;
   }
 
-  // Stores every row of these centred columns. Later columns move first, so none is overwritten.
-  void fill_in(Indices columns) {
-    Index end = start_.back();
-    for (const Index j : columns) end += rows() - (start_[j + 1] - start_[j]);
-    row_.resize(end);
-    value_.resize(end);
-    for (Index j = features(); !columns.empty(); --j) {
-      Index from = std::exchange(start_[j + 1], end);
-      const bool fills = j == columns.back();
-      const double zero = -center()[j - 1] * inverse_scale()[j - 1];
-      for (Index i = rows() - 1; fills ? i >= 0 : from > start_[j]; --i) {
-        const bool stored = !fills || (from > start_[j] && row_[from - 1] == i);
-        from -= stored;
-        --end;
-        value_[end] = stored ? value_[from] : zero;
-        row_[end] = fills ? static_cast<std::int32_t>(i) : row_[from];
-      }
-      if (fills) columns.pop_back();
-    }
+  // Stores every row of a centred column: after all the others if it lacks some.
+  void fill_in(Index j) {
+    if (end_[j] - start_[j] == rows()) return;
+    const Index first = length(row_);
+    row_.resize(first + rows());
+    std::iota(row_.begin() + first, row_.end(), 0);
+    value_.resize(first + rows(), -center()[j - 1] * inverse_scale()[j - 1]);
+    for (Index e = start_[j]; e < end_[j]; ++e) value_[first + row_[e]] = value_[e];
+    start_[j] = first;
+    end_[j] = first + rows();
   }
 
+  // Touches only the columns that this sample or the last has entries in, so that a small sample
+  // of a wide matrix is cheap.
   void transpose(const SparseInput& input, Index columns, const Sample& sample,
                  const Watch& watch) {
     const auto for_each_entry = [&](auto visit) {
@@ -172,14 +162,25 @@ class SparseDesign final : public Design {
         for (Index e = input.row_start[row]; e < input.row_start[row + 1]; ++e) visit(i, e);
       }
     };
-    start_.assign(columns + 2, 0);
-    for_each_entry([&](Index, Index e) { ++start_[input.column[e] + 2]; });
-    std::partial_sum(start_.begin(), start_.end(), start_.begin());
-    row_.resize(start_.back());
-    value_.resize(start_.back());
-    Indices next(start_.begin() + 1, start_.end());
+    for (const Index j : stored_) start_[j] = end_[j] = offset_[j] = 0;
+    stored_.clear();
+    start_.resize(columns + 1);
+    end_.resize(columns + 1);
+    offset_.resize(columns + 1);
+    for_each_entry([&](Index, Index e) {
+      if (end_[input.column[e] + 1] == 0) stored_.push_back(input.column[e] + 1);
+      ++end_[input.column[e] + 1];
+    });
+    std::ranges::sort(stored_);
+    Index entries = 0;
+    for (const Index j : stored_) {
+      start_[j] = entries;
+      entries += std::exchange(end_[j], entries);
+    }
+    row_.resize(entries);
+    value_.resize(entries);
     for_each_entry([&](Index i, Index e) {
-      const Index place = next[input.column[e]]++;
+      const Index place = end_[input.column[e] + 1]++;
       row_[place] = static_cast<std::int32_t>(i);
       value_[place] = input.value[e];
     });
@@ -189,18 +190,19 @@ class SparseDesign final : public Design {
   double dot(Index j, const double* r) const {
     double even = 0, odd = 0;
     Index e = start_[j];
-    for (; e + 1 < start_[j + 1]; e += 2) {
+    for (; e + 1 < end_[j]; e += 2) {
       even += value_[e] * r[row_[e]];
       odd += value_[e + 1] * r[row_[e + 1]];
     }
-    return even + odd + (e < start_[j + 1] ? value_[e] * r[row_[e]] : 0);
+    return even + odd + (e < end_[j] ? value_[e] * r[row_[e]] : 0);
   }
 
-  Indices start_;
+  Indices stored_;  // the columns that have entries, rising
+  Indices start_, end_;
   std::vector<std::int32_t> row_;
   std::vector<double> value_;
   std::vector<double> weights_;  // of one column's entries
-  Vector offset_;
+  std::vector<double> offset_;
 };
 
 }  // namespace

@@ -1,102 +1,138 @@
 #include "bregman/linear/dual_ascent.hpp"
 
-#include <numeric>
 #include <random>
 
+#include "bregman/data/row_store.hpp"
+#include "bregman/linear/dual_bound.hpp"
+
 namespace bregman {
+namespace {
 
-void DualAscent::read_rows(const LinearProblem& problem, IndexSpan columns) {
-  const Index rows = problem.design.rows();
-  const auto for_each_entry = [&](auto visit) {
-    for (Index j = 1; j < length(columns); ++j) {
-      problem.watch.check();
-      if (const auto stored = problem.design.compressed()) {
-        offsets_[j] = stored->offset[columns[j]];
-        for (Index e = stored->start[columns[j]]; e < stored->start[columns[j] + 1]; ++e) {
-          visit(stored->row[e], j, stored->value[e]);
-        }
-        continue;
-      }
-      problem.design.copy_column(columns[j], scores_);
-      for (Index i = 0; i < rows; ++i) visit(i, j, scores_[i]);
-    }
-  };
-  scores_.resize(rows);
-  offsets_.setZero(length(columns));
-  stiffness_.setZero(rows);
-  row_start_.assign(rows + 1, 0);
-  for_each_entry([&](Index i, Index, double x) { ++row_start_[i + 1], stiffness_[i] += x * x; });
-  std::partial_sum(row_start_.begin(), row_start_.end(), row_start_.begin());
-  entries_.reserve(row_start_.back());
-  Indices next = row_start_;
-  for_each_entry([&](Index i, Index j, double x) { entries_[next[i]++] = {j, x}; });
+// The intercept's constraint (dual variables sum to zero) couples the rows, so it is kept by an
+// augmented Lagrangian whose multiplier is the intercept itself.
+class DualAscent {
+ public:
+  DualAscent(const LinearProblem& problem, const Fit& fit);
 
-  // The augmentation acts as one more column, a tenth as heavy as the rest of a typical row.
-  stiffness_ *= problem.penalty.C();
-  intercept_step_ = std::max(stiffness_.mean() / 10, 10 / problem.sample.total);
-  stiffness_.array() += intercept_step_;
-}
+  // Updates every row once, in random order. Returns roughly twice the dual objective's rise.
+  double sweep();
+  // Replaces the fit's weights if the present ones are better, and raises its bound.
+  void certify(Fit& fit);
 
-void DualAscent::shift_row(const LinearProblem& problem, Index row, const Vector& change) {
-  dual_.row(row) += change.transpose();
-  weights_.col(0) -= intercept_step_ * change;
-  for (Index e = row_start_[row]; e < row_start_[row + 1]; ++e) {
-    const auto [j, x] = entries_[e];
-    for (Index c = 0; c < change.size(); ++c) weights_(c, j) -= problem.penalty.C() * x * change[c];
+ private:
+  void score_row(Index row);
+  void shift_weights(Index row);
+  bool is_plain() const { return dual_.rows() == 1 && !problem_.penalty.has_signs(); }
+  double kept(Index j, double weight) const {
+    return problem_.penalty.sign(trial_.columns[j]) * weight < 0 ? 0 : weight;
   }
-}
 
-void DualAscent::update_row(const LinearProblem& problem, Index row) {
+  const LinearProblem& problem_;
+  RowStore rows_;
+  Indices order_;
+  std::minstd_rand random_;
+  Vector stiffness_;  // how far a row's score falls as its dual variable rises
+  double intercept_step_;
+
+  Matrix dual_;     // scores by rows, weighted
+  Matrix weights_;  // scores by columns: -C X' dual_ before any sign is kept, and the intercept
+  Vector scores_, change_;
+  Fit trial_;
+  DualBound bound_;
+};
+
+DualAscent::DualAscent(const LinearProblem& problem, const Fit& fit)
+    : problem_(problem), rows_(problem.design, fit.columns, problem.watch) {
   const Index width = problem.loss.width();
-  scores_ = weights_.col(0);
-  for (Index e = row_start_[row]; e < row_start_[row + 1]; ++e) {
-    const auto [j, x] = entries_[e];
-    for (Index c = 0; c < width; ++c) scores_[c] += x * weights_(c, j);
+  stiffness_.setZero(problem.sample.size());
+  for (Index i = 0; i < problem.sample.size(); ++i) {
+    if (problem.sample.weight[i] == 0) continue;
+    order_.push_back(i);
+    stiffness_[i] = problem.penalty.C() * rows_.squared_norm(i);
   }
-  change_ = dual_.row(row);
-  problem.loss.ascend(row, stiffness_[row], scores_.data(), change_.data());
-  change_ -= dual_.row(row);
-  shift_row(problem, row, change_);
+  // The augmentation acts as one more column, a tenth as heavy as the rest of a typical row, but
+  // heavy enough to settle the intercept within a few sweeps.
+  constexpr double kShareOfRow = 0.1, kLeastPull = 2.5;
+  intercept_step_ =
+      std::max(kShareOfRow * stiffness_.mean(), kLeastPull / problem.loss.typical_curvature());
+  stiffness_.array() += intercept_step_;
+
+  dual_.setZero(width, problem.sample.size());
+  weights_.setZero(width, length(fit.columns));
+  weights_.col(0) = fit.weights.row(0).transpose();
+  trial_.columns = fit.columns;
 }
 
-void DualAscent::solve(const LinearProblem& problem, const LinearSettings& settings, Fit& fit) {
-  constexpr Index kCheckEvery = 4, kPatience = 200;  // in epochs
-  const Sample& sample = problem.sample;
-  read_rows(problem, fit.columns);
-  dual_.setZero(sample.size(), problem.loss.width());
-  weights_.setZero(problem.loss.width(), length(fit.columns));
-  weights_.col(0) = fit.weights.row(0).transpose();
-  std::vector<std::pair<Index, Index>> order;
-  for (Index label = 0; label < sample.classes(); ++label) {
-    for (Index i = sample.class_start[label]; i < sample.class_start[label + 1]; ++i) {
-      if (sample.weight[i] > 0) order.emplace_back(i, label);
-    }
+void DualAscent::score_row(Index row) {
+  scores_ = weights_.col(0);
+  if (is_plain()) {
+    scores_[0] += rows_.dot(row, weights_.data());
+    return;
   }
+  rows_.for_each_entry(row, [&](Index j, double x) {
+    for (Index c = 0; c < scores_.size(); ++c) scores_[c] += x * kept(j, weights_(c, j));
+  });
+}
 
-  std::minstd_rand random;
-  Fit trial = fit;
-  double marked_gap = kInfinity;
-  for (Index epoch = 1; fit.iterations < settings.max_iterations; ++epoch) {
-    for (Index i = 0; i < length(order); ++i) {
-      if (i % 64 == 0) problem.watch.check();
-      std::swap(order[i], order[i + random() % (order.size() - i)]);
-      update_row(problem, order[i].first);
-    }
-    if (++fit.iterations == settings.max_iterations || epoch % kCheckEvery == 0) {
-      trial.weights = weights_.transpose();
-      trial.weights.row(0) += (weights_ * offsets_).transpose();
-      trial.evaluate(problem);
-      bound_.evaluate(problem, fit.columns, dual_);
-      fit.bound = trial.bound = std::max(fit.bound, bound_.with_all_columns());
-      trial.iterations = fit.iterations;
-      if (trial.objective < fit.objective) std::swap(fit, trial);
-      if (settings.is_met_by(fit)) return;
-    }
-    if (epoch % kPatience == 0) {
-      if (fit.objective - fit.bound > marked_gap / 10) return;
-      marked_gap = fit.objective - fit.bound;
-    }
-    weights_.col(0) -= intercept_step_ * dual_.colwise().sum().transpose();
+void DualAscent::shift_weights(Index row) {
+  const double C = problem_.penalty.C();
+  weights_.col(0) -= intercept_step_ * change_;
+  if (is_plain()) return rows_.add(row, -C * change_[0], weights_.data());
+  rows_.for_each_entry(row, [&](Index j, double x) {
+    for (Index c = 0; c < change_.size(); ++c) weights_(c, j) -= C * x * change_[c];
+  });
+}
+
+double DualAscent::sweep() {
+  for (Index i = length(order_) - 1; i > 0; --i) std::swap(order_[i], order_[random_() % (i + 1)]);
+  double movement = 0;
+  for (Index turn = 0; turn < length(order_); ++turn) {
+    if (turn % 64 == 0) problem_.watch.check();
+    if (turn + 1 < length(order_)) rows_.prefetch(order_[turn + 1]);
+    const Index row = order_[turn];
+    score_row(row);
+    change_ = dual_.col(row);
+    problem_.loss.ascend(row, stiffness_[row], scores_.data(), &dual_(0, row));
+    change_ = dual_.col(row) - change_;
+    shift_weights(row);
+    movement += stiffness_[row] * change_.squaredNorm();
+  }
+  weights_.col(0) -= intercept_step_ * dual_.rowwise().sum();
+  return movement;
+}
+
+void DualAscent::certify(Fit& fit) {
+  trial_.weights = weights_.transpose();
+  problem_.penalty.project(trial_.columns, trial_.weights);
+  // The intercept that the last sweep saw, on the design's centred columns.
+  trial_.weights.row(0) += intercept_step_ * dual_.rowwise().sum().transpose();
+  trial_.weights.row(0) += rows_.offsets().transpose().lazyProduct(trial_.weights).eval();
+  trial_.evaluate(problem_);
+  bound_.evaluate(problem_, fit.columns, dual_.transpose());
+  fit.bound = std::max(fit.bound, bound_.with_all_columns());
+  trial_.bound = fit.bound;
+  trial_.iterations = fit.iterations;
+  if (trial_.objective < fit.objective) std::swap(fit, trial_);
+}
+
+}  // namespace
+
+// The gap shrinks in proportion to a sweep's movement, so that tells when certifying is worthwhile.
+void ascend_dual(const LinearProblem& problem, const LinearSettings& settings, Index patience,
+                 Fit& fit) {
+  DualAscent ascent(problem, fit);
+  double gap_per_movement = 0.5, marked_movement = kInfinity;
+  for (Index sweeps = 0; fit.iterations < settings.max_iterations; ++sweeps) {
+    const double movement = ascent.sweep();
+    ++fit.iterations;
+    const bool marks = sweeps % patience == 0;
+    const bool stalled = !std::isfinite(movement) || (marks && movement >= marked_movement / 10);
+    if (marks) marked_movement = movement;
+    const bool promising = gap_per_movement * movement <= settings.tolerance * fit.objective;
+    if (!promising && !stalled && fit.iterations < settings.max_iterations) continue;
+    ascent.certify(fit);
+    if (stalled || settings.is_met_by(fit)) return;
+    gap_per_movement = (fit.objective - fit.bound) / movement;
   }
 }
 

@@ -40,9 +40,10 @@ class DualBound {
 
  private:
   void certify(const LinearProblem& problem, IndexSpan columns);
+  void tighten_doubt(const Design& design, IndexSpan columns);
 
   Matrix dual_, correlation_;
-  Vector prices_, doubt_;
+  Vector prices_, doubt_, column_;
   double constant_ = 0;
 };
 

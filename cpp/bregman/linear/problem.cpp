@@ -22,6 +22,12 @@ void Fit::drop_columns(Index first, Index count) {
   weights = weights(kept, Eigen::all).eval();
 }
 
+double null_objective(const LinearProblem& problem) {
+  Fit fit;
+  fit.start(problem, {0});
+  return fit.objective;
+}
+
 void Dataset::assign(const Observations& observations, IndexSpan rows, const Watch& watch) {
   const Labels* labels = observations.has_labels() ? &observations.labels : nullptr;
   sample_.assign(rows, observations.weights, labels, observations.target);

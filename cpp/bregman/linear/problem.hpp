@@ -53,6 +53,9 @@ struct Fit {
   void start(const LinearProblem& problem, Indices on_columns);
 };
 
+// The objective at the loss's first intercept, with no columns.
+double null_objective(const LinearProblem& problem);
+
 enum class LinearMethod { kAuto, kNewton, kLbfgs, kDual };
 
 struct LinearSettings {

@@ -1,23 +1,97 @@
 #include "bregman/linear/solver.hpp"
 
 #include "bregman/linear/dual_ascent.hpp"
+#include "bregman/linear/least_squares.hpp"
+#include "bregman/linear/row_space.hpp"
 
 namespace bregman {
+namespace {
+
+// Sweeps in which dual updates must gain a digit: when they are asked for, and when they have to
+// beat L-BFGS, which seldom needs more passes than this for one.
+constexpr Index kAskedPatience = 200, kChosenPatience = 5;
+// Below this many multiplications a Hessian takes microseconds, and no other method is worth
+// trying.
+constexpr double kNegligibleCost = 2e6;
+
+// Dual updates win where rows hardly interact: where they are fewer than the columns, or sparse
+// under a firm ridge. They cannot use a primal start.
+bool suits_dual(const LinearProblem& problem, const Fit& fit) {
+  constexpr double kCheapHessian = 30;  // in passes
+  constexpr double kFirmRidge = 3;      // the most that a row may outweigh the ridge along itself
+  const Design& design = problem.design;
+  const Index features = length(fit.columns) - 1;
+  if (problem.loss.width() > 1 || problem.penalty.has_signs()) return false;
+  const double hessian = Metric::cost(problem, fit.columns, Metric::kExact);
+  if (hessian <= std::max(kNegligibleCost, kCheapHessian * problem.pass_cost(fit.columns)))
+    return false;
+  if (!fit.weights.bottomRows(features).isZero(0)) return false;
+  if (features > design.rows()) return true;
+  if (!design.compressed()) return false;
+  double squares = 0;
+  for (const Index column : IndexSpan(fit.columns).subspan(1))
+    squares += std::pow(design.magnitude(column), 2);
+  const double row_curvature = problem.loss.typical_curvature() / design.rows();
+  return problem.penalty.C() * squares / problem.sample.total * row_curvature <= kFirmRidge;
+}
+
+bool is_finished(const LinearSettings& settings, const Fit& fit) {
+  return settings.is_met_by(fit) || fit.iterations >= settings.max_iterations;
+}
+
+// Moves a fit to the optimum that the rows' Gram matrix gives, which is left to be certified.
+void solve_in_row_space(const LinearProblem& problem, LinearSettings settings, Fit& fit) {
+  constexpr double kTightening = 100;  // the gradient's share of the gap is yet to be added
+  const RowSpace space(problem, fit.columns);
+  Fit reduced = space.reduce(fit);
+  reduced.iterations = fit.iterations;
+  settings.tolerance = std::max(settings.tolerance / kTightening, LinearSettings::kLeastTolerance);
+  settings.cutoff = kInfinity;
+  --settings.max_iterations;
+  NewtonSolver().solve(space.reduced(), settings, reduced);
+  space.expand(reduced, fit);
+  fit.iterations = reduced.iterations;
+}
+
+}  // namespace
 
 bool LinearSolver::solve(const LinearProblem& problem, LinearSettings settings, Fit& fit) {
+  if (!problem.penalty.has_ridge()) {
+    solve_least_squares(problem, fit);
+    return false;
+  }
   if (problem.penalty.project(fit.columns, fit.weights)) fit.evaluate(problem);
-  const bool by_dual = settings.method == LinearMethod::kDual && !problem.penalty.has_signs();
-  by_dual ? DualAscent().solve(problem, settings, fit) : newton_.solve(problem, settings, fit);
-  // Without a Hessian, progress slows in proportion to C. When it stalls, Newton's method finishes.
-  const bool stalled = !settings.is_met_by(fit) && fit.iterations < settings.max_iterations;
-  if (!stalled || !(by_dual || settings.method == LinearMethod::kLbfgs)) return by_dual;
+  if (settings.method == LinearMethod::kNewton) {
+    newton_.solve(problem, settings, fit);
+    return false;
+  }
+
+  // Without a Hessian, progress slows in proportion to C. When it stalls, other methods finish.
+  const bool dual_asked = settings.method == LinearMethod::kDual;
+  if (settings.method == LinearMethod::kLbfgs) {
+    newton_.solve(problem, settings, fit);
+    if (is_finished(settings, fit)) return false;
+  } else if (dual_asked || suits_dual(problem, fit)) {
+    ascend_dual(problem, settings, dual_asked ? kAskedPatience : kChosenPatience, fit);
+    if (is_finished(settings, fit)) return true;
+  }
   settings.method = LinearMethod::kAuto;
+
+  // The rows' Gram matrix is bought once the passes made without it have cost half as much.
+  const double rent = RowSpace::cost(problem, fit.columns) / problem.pass_cost(fit.columns) / 2;
+  if (rent < settings.max_iterations - fit.iterations) {
+    LinearSettings renting = settings;
+    renting.max_iterations = Index(rent);
+    newton_.solve(problem, renting, fit);
+    if (settings.is_met_by(fit)) return false;
+    solve_in_row_space(problem, settings, fit);
+  }
   newton_.solve(problem, settings, fit);
   return false;
 }
 
 void LinearSolver::polish(const LinearProblem& problem, LinearSettings settings, Fit& fit) {
-  constexpr double kNegligibleCost = 2e6, kTightening = 1000;
+  constexpr double kTightening = 1000;
   if (settings.method != LinearMethod::kAuto || !problem.penalty.has_ridge()) return;
   if (Metric::cost(problem, fit.columns, Metric::kExact) > kNegligibleCost) return;
   settings.method = LinearMethod::kNewton;

@@ -57,7 +57,8 @@ double ClassLoss::link_conjugates(const Link& link, Index label, const double* m
 double ClassLoss::best_mass(const Link& link, double stiffness, double mass, double total,
                             double difference) {
   constexpr int kMostSteps = 60;  // as many halvings exhaust a double
-  constexpr double kAccuracy = 1e-11;
+  // A step this short is finished along the tangent. Its error vanishes as the updates settle.
+  constexpr double kShortStep = 0.01;
   const double pull = stiffness * total, target = difference + stiffness * mass;
   double low = target - pull, high = target, z = std::clamp(difference, low, high);
   double share = 0, last_move = kInfinity;
@@ -65,9 +66,12 @@ double ClassLoss::best_mass(const Link& link, double stiffness, double mass, dou
     const Link::Terms terms = link.at(z);
     share = terms.value.first();
     const double excess = z + pull * share - target;
-    if (std::abs(excess) <= kAccuracy * (1 + std::abs(target))) break;
+    const double slope = terms.slope.first(), move = -excess / (1 + pull * slope);
+    if (std::abs(move) <= kShortStep && (slope > 0 || excess == 0 || step > 0)) {
+      return total * std::clamp(share + slope * move, 0.0, 1.0);
+    }
     (excess > 0 ? high : low) = z;
-    double next = z - excess / (1 + pull * terms.slope.first());
+    double next = z + move;
     if (next < low || next > high || 2 * std::abs(next - z) > last_move) next = (low + high) / 2;
     last_move = std::abs(next - z);
     z = next;

@@ -4,9 +4,9 @@ namespace bregman {
 
 std::unique_ptr<Loss> Loss::make(const Sample& sample, const LossChoice& choice) {
   if (choice.family != LossChoice::kClasses) {
-    constexpr double kLargestTarget = 1e100;  // weighted squares must not overflow
+    constexpr double kLargestAmount = 1e100;  // weighted squares must not overflow
     require(sample.target.size() > 0, "A regressor needs a numeric target.");
-    require((sample.target.array().abs() <= kLargestTarget).all(),
+    require((sample.target.array().abs() <= kLargestAmount).all(),
             "Input y contains NaN, infinity or a value too large (beyond 1e100).");
     return choice.family == LossChoice::kSquared ? make_squared_loss(sample)
                                                  : make_poisson_loss(sample);

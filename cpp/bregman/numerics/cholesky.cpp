@@ -102,11 +102,12 @@ void Cholesky::solve_rows(Matrix& rows, const Watch& watch) const {
 }
 
 // The squared lengths of the rows of inverse(L'), which is upper triangular.
-void Cholesky::inverse_diagonal(Vector& diagonal, Matrix& scratch) const {
+void Cholesky::inverse_diagonal(Vector& diagonal, Matrix& scratch, const Watch& watch) const {
   const Index size = lower_.rows();
   scratch.setIdentity(size, size);
   diagonal.setZero(size);
   for (Index j = 0; j < size; ++j) {
+    if (j % 32 == 31) watch.check();
     subtract_columns(&scratch(0, j), scratch.data(), size, j, &lower_(j, 0), size, 0, j);
     scratch.col(j) *= inverse_pivot_[j];
     diagonal += scratch.col(j).cwiseAbs2();

@@ -21,7 +21,7 @@ class Cholesky {
   }
   void solve_rows(Matrix& rows, const Watch& watch) const;  // rows = rows * inverse(A)
   // Also leaves inverse(L'), which is upper triangular, in `scratch`.
-  void inverse_diagonal(Vector& diagonal, Matrix& scratch) const;
+  void inverse_diagonal(Vector& diagonal, Matrix& scratch, const Watch& watch = {}) const;
   const Vector& inverse_pivots() const { return inverse_pivot_; }  // 1 / the diagonal of L
 
  private:

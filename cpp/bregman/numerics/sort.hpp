@@ -2,7 +2,7 @@
 
 #include "bregman/base/buffer.hpp"
 #include "bregman/base/interrupt.hpp"
-#include "bregman/data/input.hpp"
+#include "bregman/base/weights.hpp"
 
 namespace bregman {
 

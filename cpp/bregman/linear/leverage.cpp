@@ -1,0 +1,155 @@
+#include "bregman/linear/leverage.hpp"
+
+#include <random>
+
+namespace bregman {
+namespace {
+
+// The sum over columns of x^2 / (the Hessian's diagonal), for each row. This would be the reach of
+// a row that was not in the fit, if no two columns were correlated.
+Vector uncorrelated_reach(const LinearProblem& problem, IndexSpan columns,
+                          const Vector& curvature) {
+  const Design& design = problem.design;
+  const auto stored = design.compressed();
+  const double total = curvature.sum();
+  Vector reach = Vector::Zero(design.rows()), values(design.rows());
+  double in_every_row = 1 / total;
+  for (Index j = 1; j < length(columns); ++j) {
+    if (j % 16 == 0) problem.watch.check();
+    const Index column = columns[j];
+    const double variance =
+        1 / (design.weighted_square(column, curvature, total) + problem.penalty.ridge());
+    if (!stored) {
+      design.copy_column(column, values);
+      reach += variance * values.cwiseAbs2();
+      continue;
+    }
+    const double offset = stored->offset[column];
+    in_every_row += variance * offset * offset;
+    for (Index e = stored->start[column]; e < stored->end[column]; ++e) {
+      reach[stored->row[e]] += variance * stored->value[e] * (stored->value[e] - 2 * offset);
+    }
+  }
+  return (reach.array() + in_every_row).max(0.0);
+}
+
+// The factor s at which the leverages s t / (1 + s t) add up to `freedom`. Their sum is concave in
+// s, so Newton steps from zero rise to it.
+double matching_factor(const Eigen::ArrayXd& t, double freedom) {
+  constexpr int kMostSteps = 40;
+  constexpr double kAccuracy = 1e-4;
+  double factor = 0;
+  for (int step = 0; step < kMostSteps; ++step) {
+    const Eigen::ArrayXd rest = (1 + factor * t).inverse();
+    const double move = (freedom - factor * (t * rest).sum()) / (t * rest.square()).sum();
+    factor += move;
+    if (!(move > kAccuracy * factor)) break;
+  }
+  return factor;
+}
+
+}  // namespace
+
+void Leverage::find_reach(const LinearProblem& problem, const Matrix& curvature,
+                          double on_intercept) {
+  // Products made for curvatures this close to the present ones still serve.
+  constexpr double kStaleness = 1e-3;
+  Cholesky cholesky;
+  Matrix root;
+  Vector reach;
+  const bool known = curvature.cols() == 1 && columns_ == known_columns_ &&
+                     (curvature - known_curvature_).norm() <= kStaleness * curvature.norm();
+  for (Index c = 0; c < curvature.cols(); ++c) {
+    if (!known) {
+      known_columns_ = columns_;
+      known_curvature_ = curvature.col(c);
+      problem.design.products(columns_, {}, known_curvature_, products_, problem.watch);
+    }
+    cholesky.matrix() = products_;
+    cholesky.matrix().diagonal().tail(length(columns_) - 1).array() += problem.penalty.ridge();
+    cholesky.matrix()(0, 0) += on_intercept;
+    cholesky.factor(problem.watch);
+    cholesky.inverse_diagonal(reach, root, problem.watch);
+    problem.design.quadratic_forms(columns_, root, reach, problem.watch);
+    reach_.col(c) = reach;
+  }
+}
+
+// Hutchinson's estimate of the sum of the leverages: how much of a target of random signs a ridge
+// fit explains. The signs are the same at every C, so that errors mostly cancel in comparisons.
+double Leverage::probe_freedom(const LinearProblem& problem, const Vector& curvature, Fit& probe) {
+  constexpr double kLeastCurvature = 1e-12;  // of the mean; the target divides by its root
+  constexpr double kAccuracy = 0.05;         // in degrees of freedom
+  Sample sample;
+  const auto is_real = problem.sample.weight.array() > 0;
+  sample.weight =
+      is_real.select(curvature.array().max(kLeastCurvature * curvature.mean() + kTiny), 0.0);
+  sample.inverse_weight = is_real.select(sample.weight.array().inverse(), 0.0);
+  sample.total = sample.weight.sum();
+  sample.rows = problem.sample.rows;
+  sample.target = sample.inverse_weight.cwiseSqrt();
+  std::mt19937 random;
+  for (double& y : sample.target) y = random() % 2 ? y : -y;
+
+  const std::unique_ptr<Loss> loss = make_squared_loss(sample);
+  const LinearProblem ridge{problem.design, sample, *loss, Penalty(problem.penalty.C()),
+                            problem.watch};
+  if (probe.columns == columns_) {
+    probe.evaluate(ridge);
+  } else {
+    probe.start(ridge, columns_);
+  }
+  const double rows = double(is_real.count());
+  solver_.solve(ridge, {.tolerance = kAccuracy / rows}, probe);
+  return rows - 2 * probe.objective;
+}
+
+// The reach without correlations is scaled so that the leverages have the sum that a probe finds.
+void Leverage::estimate_reach(const LinearProblem& problem, const Matrix& curvature) {
+  constexpr Index kMostProbes = 2;  // classes share the scale, so a few of them can find it
+  const Index rows = curvature.rows(), probes = std::min(kMostProbes, curvature.cols());
+  const Eigen::ArrayXd outside = uncorrelated_reach(problem, columns_, curvature.rowwise().mean());
+  Eigen::ArrayXd pulls(rows * probes);
+  double freedom = 0;
+  probes_.resize(probes);
+  for (Index k = 0; k < probes; ++k) {
+    const auto of_class = curvature.col(k * curvature.cols() / probes);
+    pulls.segment(k * rows, rows) = outside * of_class.array();
+    freedom += probe_freedom(problem, of_class, probes_[k]);
+  }
+  const double factor = matching_factor(pulls, std::max(freedom, 0.0));
+  for (Index c = 0; c < curvature.cols(); ++c) {
+    reach_.col(c) = factor * outside / (1 + factor * outside * curvature.col(c).array());
+  }
+}
+
+Matrix Leverage::left_out_scores(const LinearProblem& problem, const Fit& fit,
+                                 const Matrix& gradient, const Matrix& curvature) {
+  constexpr double kLeastRest = 1e-9;  // of 1 - leverage, whose rounding is not far below
+  columns_.clear();
+  for (Index j = 0; j < length(fit.columns); ++j) {
+    const bool held = problem.penalty.sign(fit.columns[j]) != 0 && fit.weights(j, 0) == 0;
+    if (!held) columns_.push_back(fit.columns[j]);
+  }
+  reach_.resizeLike(curvature);
+  if (method_ == kExact) {
+    find_reach(problem, curvature, intercept_ridge(problem.loss, fit.loss));
+  } else {
+    estimate_reach(problem, curvature);
+  }
+  reach_.array().colwise() *= problem.sample.inverse_weight.array().min(1.0);
+  const auto rest = (1 - reach_.array() * curvature.array()).max(kLeastRest);
+  return fit.scores.array() + reach_.array() * gradient.array() / rest;
+}
+
+double Leverage::left_out_loss(const LinearProblem& problem, const Fit& fit) {
+  Matrix curvature;
+  problem.loss.own_curvature(fit.loss, curvature);
+  // One class's weights are redundant, so each score is stiffer than it would be alone.
+  curvature *= double(problem.loss.width()) / problem.loss.free_width();
+  LossState state;
+  problem.loss.evaluate(left_out_scores(problem, fit, fit.loss.gradient, curvature), state);
+  return state.value;
+}
+
+}  // namespace bregman
