@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 import bregman
@@ -232,6 +233,22 @@ def test_a_wide_model_stays_within_the_limits_on_nesting(engine):
     assert_agrees(engine, bregman.LinearClassifier().fit(X, [0, 1, 0, 1]), X)
 
 
+def test_more_values_than_a_select_can_name():
+    X = np.random.default_rng(0).normal(size=(3, 1998))
+    model = bregman.LinearClassifier().fit(X, [0, 1, 2])
+    with connect("sqlite") as connection:
+        assert_agrees(
+            Engine("sqlite", None, connection),
+            bregman.CalibratedClassifier(FrozenEstimator(model)).fit(X, [0, 1, 2]),
+            X,
+        )
+
+
+def test_thousands_of_levels(engine):
+    X = pd.DataFrame({"v": pd.Categorical([f"p{i}" for i in range(2500)])})
+    assert_agrees(engine, bregman.LinearClassifier().fit(X, np.arange(2500) % 2), X[-5:])
+
+
 def test_many_classes_under_one_vs_each(engine):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(410, 2)), np.arange(410) % 41
@@ -310,7 +327,7 @@ def test_columns_can_be_renamed(engine):
 def test_what_cannot_be_written_is_refused():
     X, y = numbers()
     three = fitted("linear-array-3")[0]
-    wide = bregman.LinearClassifier().fit(np.eye(3, 2100) + np.arange(3)[:, None], [0, 1, 2])
+    wide = bregman.LinearClassifier().fit(np.eye(3, 4000) + np.arange(3)[:, None], [0, 1, 2])
     for model, options, message in [
         (three, {}, r"label must be one of the classes \[0, 1, 2\]"),
         (three, {"label": "3"}, "label must be"),
@@ -318,7 +335,7 @@ def test_what_cannot_be_written_is_refused():
         (three, {"label": 0, "columns": list("abc\0")}, "NUL"),
         (three, {"label": 0, "columns": list("abcA")}, "'a' and 'A'"),
         (three, {"label": 0, "dialect": "oracle"}, "dialect must be one of"),
-        (wide, {"label": 0}, "allows 2,000"),
+        (wide, {"label": 0, "dialect": "spark"}, "over 1,000,000 characters"),
         (fitted("isotonic")[0], {"label": 1}, "no classes"),
         (bregman.fit_batch(three, X, y, by=y * 0), {}, "not Batch"),
         (bregman.CalibratedClassifier(LogisticRegression()).fit(X, y), {}, "LogisticRegression"),

@@ -167,7 +167,7 @@ def factorize_training(subject: str, values: Any) -> tuple[Array, list[Any]]:
     They are handed back to the user, so they keep their spaces and still equal the user's data.
     """
     codes, distinct = factorize(values)
-    if not any(isinstance(value, str) for value in distinct):
+    if not any(issubclass(kind, str) for kind in set(map(type, distinct))):
         return codes, distinct
     levels = unify(subject, distinct, is_categorical(values))
     if levels == distinct:

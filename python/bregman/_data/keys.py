@@ -10,7 +10,7 @@ import numpy as np
 from .._engine.checks import Array, check_rows
 from .factorize import as_column, as_series, factorize, factorize_training, factorize_typed
 from .frames import as_frame, columns_by_name
-from .matching import NO_MATCH, LevelIndex, meaning, plain
+from .matching import NO_MATCH, LevelIndex, find_all, meaning, plain
 
 Factorized = tuple[Array, list[Any]]
 
@@ -116,7 +116,7 @@ class KeyIndex:
         """Each new row's code, the distinct keys given, and the position of each, or -1."""
         columns = self._in_fitted_order(name, _checked_columns(name, keys, rows))
         codes, distinct = _combined(columns, factorize)
-        return codes, distinct, np.fromiter(map(self.position, distinct), np.int64, len(distinct))
+        return codes, distinct, find_all(distinct, self._exact, self.position)
 
     def _in_fitted_order(self, name: str, columns: list[Any]) -> list[Any]:
         given = _names_of(columns)

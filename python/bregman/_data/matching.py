@@ -10,9 +10,10 @@ import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -120,7 +121,17 @@ class LevelIndex:
         return max(self.by_meaning.get(meaning(value), NO_MATCH), NO_MATCH)
 
     def positions(self, values: Iterable[Any]) -> Array:
-        return np.fromiter(map(self.position, values), np.int64)
+        return find_all(list(values), self._exact, self.position)
+
+
+def find_all(values: list[Any], exact: dict[Any, int], position: Callable[[Any], int]) -> Array:
+    """Integers and text, which compare strictly, are first looked up in bulk."""
+    found = np.full(len(values), NO_MATCH)
+    if set(map(type, values)) <= {int, str, type(None)}:
+        found = np.fromiter(map(exact.get, values, repeat(NO_MATCH)), np.int64, len(values))
+    for missed in np.flatnonzero(found < 0).tolist():
+        found[missed] = position(values[missed])
+    return found
 
 
 def _only_positions(meanings: Iterable[Hashable]) -> dict[Hashable, int]:
@@ -147,6 +158,8 @@ def unify(subject: str, values: list[Any], declared: bool) -> list[Any]:
     Surrounding spaces go, and a number among text joins the only text that it can mean. Text that
     differs in case alone is refused, unless the dtype has `declared` it to be categories.
     """
+    if _is_neat_text(values):
+        return values
     levels = _with_accents_alike(list(map(trimmed, values)))
     texts = list(dict.fromkeys(level for level in levels if isinstance(level, str)))
     if not declared:
@@ -155,6 +168,14 @@ def unify(subject: str, values: list[Any], declared: bool) -> list[Any]:
         return levels
     found = LevelIndex(texts).positions(levels).tolist()
     return [level if at < 0 else texts[at] for level, at in zip(levels, found, strict=True)]
+
+
+def _is_neat_text(values: list[Any]) -> bool:
+    """A quick test for the usual case, in which there is nothing to merge or refuse."""
+    texts = values[:-1] if values[-1:] == [None] else values
+    if set(map(type, texts)) != {str} or not all(texts) or not "".join(texts).isascii():
+        return False
+    return list(map(str.strip, texts)) == texts and len(set(map(str.lower, texts))) == len(texts)
 
 
 def _with_accents_alike(levels: list[Any]) -> list[Any]:

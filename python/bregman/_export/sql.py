@@ -5,8 +5,6 @@ from typing import Any
 from .._data.sql.dialects import dialect_named
 from .._data.sql.query import Query
 from .._engine.model import Model
-from .._family.score_model import ScoreModel
-from .._family.sql import prediction_sql
 
 
 def to_sql(
@@ -21,7 +19,8 @@ def to_sql(
 
     For a classifier it is a class's probability, for a scorecard its points, and otherwise
     `predict`. It gives Python's answer or, for a cell that Python would refuse or that the engine
-    cannot read by Python's rules, NULL or an error.
+    cannot read by Python's rules, NULL or an error. Select a key beside it, since an engine may
+    return the rows in any order.
 
     Parameters
     ----------
@@ -48,14 +47,14 @@ def to_sql(
     [(0.5,)]
     >>> database.close()
     """
-    if not isinstance(model, ScoreModel) and not hasattr(model, "_sql"):
+    if not hasattr(model, "_sql"):
         raise ValueError(f"to_sql takes one fitted bregman estimator, not {type(model).__name__}.")
     if isinstance(model, Model):
         model._require_fitted()
     if label is not None and not hasattr(model, "classes_"):
         raise ValueError(f"{type(model).__name__} has no classes, so it takes no label.")
-    query = Query(dialect_named(dialect), _names(_inputs(model), columns), table)
-    return query.finish(_expression(model, query, label))
+    query = Query(dialect_named(dialect), _names(model._sql_inputs(), columns), table)
+    return query.finish(model._sql(query, label))
 
 
 def _names(fitted: list[str], columns: list[str] | None) -> list[str]:
@@ -65,13 +64,3 @@ def _names(fitted: list[str], columns: list[str] | None) -> list[str]:
     if len(given) != len(fitted):
         raise ValueError(f"columns needs {len(fitted)} names, not {len(given)}.")
     return given
-
-
-def _inputs(model: Any) -> list[str]:
-    return list(model._sql_inputs() if hasattr(model, "_sql") else model._context["schema"].names)
-
-
-def _expression(model: Any, query: Query, label: Any) -> str:
-    if hasattr(model, "_sql"):
-        return str(model._sql(query, label))
-    return prediction_sql(model._fitted_family(), query, model._sql_scores(query), label)

@@ -84,9 +84,10 @@ class Query:
         values, mentions = list(self._values), self._mentions(result)
         steps: list[list[tuple[str, str]]] = []
         written: dict[int, _Written] = {}
+        named = self._worth_a_name(mentions)
         for place in sorted(mentions):
             text, depth = self._write(values[place], written)
-            if mentions[place] == 1 or not self.dialect.most_names:
+            if place not in named:
                 written[place] = _bracketed(text), depth
                 continue
             if depth == len(steps):
@@ -94,10 +95,9 @@ class Query:
             name = f"{self._prefix}{depth + 1}_{len(steps[depth])}"
             steps[depth].append((name, text))
             written[place] = name, depth + 1
-        _check_limit(sum(map(len, steps)), self.dialect.most_names, "named values")
         text, _ = self._write(result, written)
         whole = self.dialect.select(steps, text, self._prefix) if steps else _bracketed(text)
-        _check_limit(len(whole), self.dialect.most_characters, "characters")
+        self._check_length(len(whole))
         return self.dialect.translated(whole)
 
     def _mentions(self, result: str) -> Counter[int]:
@@ -108,25 +108,28 @@ class Query:
                 mentions.update(_places(expression))
         return mentions
 
+    def _worth_a_name(self, mentions: Counter[int]) -> set[int]:
+        """The values mentioned twice. If they are too many, the earliest are repeated instead,
+        since those are the cells, and later values would repeat them too."""
+        repeated = sorted(place for place, times in mentions.items() if times > 1)
+        return set(repeated[max(len(repeated) - self.dialect.most_names, 0) :])
+
     def _write(self, expression: str, written: dict[int, _Written]) -> _Written:
         parts = [written[place] for place in _places(expression)]
-        _check_limit(
-            sum(len(text) for text, _ in parts), self.dialect.most_characters, "characters"
-        )
+        self._check_length(sum(len(text) for text, _ in parts))
         text = _PLACE.sub(lambda found: written[int(found[1])][0], expression)
         return text, max((depth for _, depth in parts), default=0)
+
+    def _check_length(self, characters: int) -> None:
+        if characters > self.dialect.most_characters:
+            raise ValueError(
+                f"This model's SQL needs over {self.dialect.most_characters:,} characters, the "
+                "dialect's limit. Fit fewer classes, variables or knots, or score in Python."
+            )
 
 
 def _places(expression: str) -> list[int]:
     return list(map(int, _PLACE.findall(expression)))
-
-
-def _check_limit(needed: int, most: int, unit: str) -> None:
-    if needed > most:
-        raise ValueError(
-            f"This model's SQL needs at least {needed:,} {unit}, but the dialect allows {most:,}. "
-            "Fit a model with fewer classes, variables or knots, or score in Python."
-        )
 
 
 def _refuse_case_variants(names: Sequence[str]) -> None:

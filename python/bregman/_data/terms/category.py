@@ -46,8 +46,10 @@ class Category(Term):
     def learn(cls, name: str, cells: Cells, declared: bool) -> tuple[Self, Cells]:
         """The term, and the cells with their variants merged."""
         assert cells.levels is not None
-        merged, found = recode(unify(f"Column {name!r}", cells.levels, declared))
-        codes = cells.values if found == cells.levels else merged[cells.values]
+        codes, found = cells.values, unify(f"Column {name!r}", cells.levels, declared)
+        if found != cells.levels:
+            merged, found = recode(found)
+            codes = merged[codes]
         if declared:  # other levels, such as the intervals of pandas.cut, are known by their text
             found = [v if isinstance(v, str | int | float | None) else str(v) for v in found]
         levels = tuple(level for level in found if level is not None)
