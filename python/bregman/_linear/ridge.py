@@ -9,7 +9,7 @@ import numpy as np
 
 from .._engine.checks import Array, check_choice, check_count, check_number, is_auto
 from .._engine.outcome import Outcome
-from .._engine.records import Record, Records, relative_gap
+from .._engine.records import Record, Records
 from .._engine.settings import Settings
 from .._engine.summary import Paragraphs
 from .._engine.task import Context
@@ -19,6 +19,25 @@ from .._family.loss import Loss
 DEFAULT_TOL = 1e-7
 DEFAULT_MAX_ITER = 10_000
 _SMALLEST_TOL = 1e-10  # the bound is rounded down, so it cannot come closer
+# A target that is fitted almost exactly leaves an objective that is mostly rounding. Its gap is
+# then measured against this share of the intercept's objective.
+_NEGLIGIBLE_OBJECTIVE = 1e-9
+
+
+def _gap_of(objective: Any, lower_bound: Any, null_objective: Any) -> Any:
+    """The relative gap. A `null_objective` that was not recorded is NaN."""
+    scale = np.fmax(objective, _NEGLIGIBLE_OBJECTIVE * null_objective)
+    return (objective - lower_bound) / np.maximum(scale, np.finfo(float).tiny)
+
+
+def gap_of_record(record: Record, objective: str) -> float:
+    null = record["null_objective"][0] if "null_objective" in record else np.nan
+    return float(_gap_of(record[objective][0], record["lower_bound"][0], null))
+
+
+def gaps_of_records(records: Records, objective: str) -> Any:
+    null = records.first("null_objective") if "null_objective" in records.fields else np.nan
+    return _gap_of(records.first(objective), records.first("lower_bound"), null)
 
 
 def check_C(name: str, C: Any, loss: Loss) -> float:
@@ -81,9 +100,12 @@ class RidgeOutcome(Outcome):
     def faults(self, record: Record) -> list[str]:
         if _gap(record) <= self.context["tol"]:
             return []
+        advice = "Raise max_iter, or lower C."
+        if record["C"][0] == math.inf:
+            advice = "Some columns are nearly dependent, so use a finite C."
         return [
             f"The solver stopped after {record['n_iter'][0]:.0f} iterations at a duality gap of "
-            f"{_gap(record):.2g}, above tol. Raise max_iter, or lower C."
+            f"{_gap(record):.2g}, above tol. {advice}"
         ]
 
     def describe(self, record: Record) -> Paragraphs:
@@ -91,14 +113,16 @@ class RidgeOutcome(Outcome):
         return [f"The objective is {objective:.6g}, within {_gap(record):.1g} of its optimum."]
 
     def statuses(self, records: Records) -> tuple[Array, Array]:
-        gaps = relative_gap(records.first("objective"), records.first("lower_bound"))
+        gaps = gaps_of_records(records, "objective")
         names = np.array(["not_converged", "optimal"], dtype=object)
         return names[(gaps <= self.context["tol"]).astype(np.intp)], gaps
 
     def check(self, records: Records) -> None:
         check_number("tol", self.context["tol"], 0, 1)
         records.expect_sizes(objective=1, lower_bound=1, by_dual=1, n_iter=1)
+        if "null_objective" in records.fields:
+            records.expect_sizes(null_objective=1)
 
 
 def _gap(record: Record) -> float:
-    return float(relative_gap(record["objective"][0], record["lower_bound"][0]))
+    return gap_of_record(record, "objective")

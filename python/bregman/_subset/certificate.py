@@ -41,7 +41,8 @@ class Certificate:
     lower_bound : float
         No allowed subset has an objective below this.
     gap : float
-        ``(objective - lower_bound) / objective``.
+        ``(objective - lower_bound) / objective``. For an almost exact fit, the divisor is 1e-9 of
+        `null_objective` instead.
     loss : {"logistic", "one_vs_each", "quadratic", "link", "squared", "poisson"}
         The loss in the objective.
     nodes : int

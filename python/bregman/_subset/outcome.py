@@ -7,9 +7,10 @@ import numpy as np
 
 from .._engine.checks import Array, check_choice, check_flag
 from .._engine.outcome import Outcome
-from .._engine.records import Record, Records, as_columns, expect, relative_gap
+from .._engine.records import Record, Records, as_columns, expect
 from .._engine.summary import Paragraphs, Table
 from .._family.loss import LOSS_NAMES
+from .._linear.ridge import gap_of_record, gaps_of_records
 from .certificate import Certificate, Status, Subset
 
 _STATUSES = list(Status)
@@ -28,16 +29,16 @@ class SearchOutcome(Outcome):
 
     def certificate(self, record: Record) -> Certificate:
         objective, bound = float(record["objectives"][0]), float(record["lower_bound"][0])
-        null = record.get("null_objective", np.empty(0))
+        null = record.get("null_objective")
         return Certificate(
             status=_STATUSES[int(record["status"][0])],
             objective=objective,
             lower_bound=bound,
-            gap=float(relative_gap(objective, bound)),
+            gap=gap_of_record(record, "objectives"),
             loss=self.context["loss"],
             nodes=int(record["nodes"][0]),
             seconds=float(record["trace"][-len(_TRACE_COLUMNS)]),
-            null_objective=float(null[0]) if len(null) else None,
+            null_objective=None if null is None else float(null[0]),
             charges=self._charges(record),
             fixed=self._fixed(),
         )
@@ -86,7 +87,7 @@ class SearchOutcome(Outcome):
 
     def statuses(self, records: Records) -> tuple[Array, Array]:
         names = np.array([str(status) for status in Status], dtype=object)
-        gaps = relative_gap(records.first("objectives"), records.first("lower_bound"))
+        gaps = gaps_of_records(records, "objectives")
         return names[np.nan_to_num(records.first("status")).astype(np.intp)], gaps
 
     def check(self, records: Records) -> None:
@@ -99,6 +100,8 @@ class SearchOutcome(Outcome):
         complete = (subsets > 0) & (trace > 0) & (trace % len(_TRACE_COLUMNS) == 0)
         expect(complete, "the search is missing")
         self._check_chosen(records)
+        if "null_objective" in records.fields:
+            records.expect_sizes(null_objective=1)
         if "charges" in records.fields:
             variables = records.values("charges")[::2]
             known = np.isin(variables, np.arange(self.context["schema"].count))
