@@ -83,9 +83,9 @@ py::array linear_scores(py::handle X, py::handle coef, py::handle intercept, py:
 
 // A field of bregman._engine.records.Records.
 struct Field {
-  Field(Arguments& arguments, const py::tuple& pair)
-      : values(arguments.vector<double>(pair[0])),
-        offsets(arguments.offsets(pair[1], length(values))) {}
+  Field(Arguments& arguments, py::handle pair)
+      : values(arguments.vector<double>(py::object(pair[py::int_(0)]))),
+        offsets(arguments.offsets(py::object(pair[py::int_(1)]), length(values))) {}
 
   Index models() const { return length(offsets) - 1; }
   Values of(Index model) const {
@@ -113,8 +113,8 @@ void for_each_stored(const SparseInput& x, Index row, Values stored, Visit visit
 }
 
 // The `width` scores of models that store only some columns. Cells in the others are not read.
-py::array compact_scores(py::handle X, const py::tuple& given_columns, const py::tuple& given_coef,
-                         const py::tuple& given_intercept, py::handle owner, Index width) {
+py::array compact_scores(py::handle X, py::handle given_columns, py::handle given_coef,
+                         py::handle given_intercept, py::handle owner, Index width) {
   Arguments arguments;
   const Features features = arguments.matrix(X);
   const Field columns(arguments, given_columns), coef(arguments, given_coef),

@@ -31,6 +31,8 @@ void DepartureSolver::assign(const Features& features, const Sample& sample, con
   tolerance_ = shared.tolerance;
   watch_ = watch;
   x_.assign(features, shared.common, sample);
+  require(x_.block().cols() > 0 && loss.width() == shared.weights.cols(),
+          "A segment lacks the intercept or a class.");
   const IndexSpan seen = columns();
   shared_ = shared.weights(seen, Eigen::all);
   spread_ = shared.spread(seen);

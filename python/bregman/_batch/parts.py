@@ -56,7 +56,7 @@ class PooledPart(Part):
 
     @cached_property
     def basis(self) -> Basis:
-        basis: Basis = self.context["shared"]._basis()
+        basis: Basis = self.context["shared"]._basis(for_pooling=True)
         return basis
 
     def member(self, estimator: Model, index: int) -> Model:

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from .._engine.basis import Basis, centring, measure_columns
+from .._engine.basis import Basis, centre_levels, measure_columns
 from .._engine.checks import Array
 from .._engine.task import Task
 
 # Below this share of rows a column overlaps the others too little to repay a place in a Hessian.
 _RARE_SHARE = 0.01
+_CELLS_AT_ONCE = 2**16  # a block of rows that stays in cache
 _MOST_HESSIAN_CELLS = 2**20  # over all scores; the least frequent columns beyond count as rare
 
 
@@ -49,10 +50,12 @@ class Coordinates:
     def matrix(self, columns: Any, rows: Array) -> Any:
         if isinstance(columns, np.ndarray):
             result = np.ones((len(rows), 1 + len(self.order)))
-            chosen = columns.take(rows, axis=0)
             whole = np.array_equal(self.order, np.arange(columns.shape[1]))
-            np.subtract(chosen if whole else chosen[:, self.order], self.center, out=result[:, 1:])
-            result *= np.r_[1, self.unit]
+            step = 1 + _CELLS_AT_ONCE // result.shape[1]
+            for first in range(0, len(rows), step):
+                chosen, out = columns[rows[first : first + step]], result[first : first + step, 1:]
+                np.subtract(chosen if whole else chosen[:, self.order], self.center, out=out)
+                out *= self.unit
             return result
         ones = sparse.csr_array(np.ones((len(rows), 1)))
         result = sparse.hstack([ones, sparse.csr_array(columns)[rows][:, self.order]], "csr")
@@ -70,8 +73,7 @@ class Coordinates:
         model = np.zeros((1 + basis.coef.shape[1], weights.shape[1]))
         model[1 + self.order] = weights[1:] * self.unit[:, None]
         model[0] = weights[0] - self.center @ model[1 + self.order]
-        members, means = centring(basis.level_sets, self.shares)
-        model -= members @ (means @ model)
+        centre_levels(model, basis.level_sets, self.shares)
         return model[1:].T, model[0]
 
 

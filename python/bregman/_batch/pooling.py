@@ -25,8 +25,10 @@ def fit_pooled(
 ) -> tuple[Context, Records]:
     """The context holds the `shared` model, and the records each segment's departure from it."""
     task, rows, offsets, failed = _usable_rows(task, segments)
+    if hasattr(task.settings, "coarsened"):  # every segment pays for each knot
+        task = replace(task, settings=task.settings.coarsened())
     start = estimator._blank_copy()._fit_and_warn(task)
-    basis, loss = start._basis(), _final_loss(task.settings)
+    basis, loss = start._basis(for_pooling=True), _final_loss(task.settings)
     classes = start._record["classes"].astype(np.intp) if "classes" in start._record else None
     weighted = with_plain_weights(task, classes)
     if weighted.sample_weight is not None:

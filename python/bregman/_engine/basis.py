@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .checks import Array
 from .native import core
@@ -64,13 +63,11 @@ def measure_columns(columns: Any, weights: Array | None) -> tuple[Array, Array]:
     return center, inverse_spread
 
 
-def centring(level_sets: Array, shares: Array) -> tuple[Any, Any]:
-    """Sparse matrices L and M such that ``w - L @ (M @ w)`` has the same scores as w, and gives
-    each category an average effect of zero. Entry 0 of w is the intercept."""
-    levels = np.flatnonzero((level_sets >= 0) & (shares > 0))
-    categories, owner = np.unique(level_sets[levels], return_inverse=True)
-    shape = (len(categories), 1 + len(level_sets))
-    means = sparse.csr_array((shares[levels], (owner, 1 + levels)), shape)
-    members = sparse.csr_array((np.ones(len(levels)), (owner, 1 + levels)), shape)
-    intercept = sparse.csr_array(np.ones((shape[0], 1))) @ sparse.eye_array(1, shape[1])
-    return (members - intercept).T, means
+def centre_levels(models: Array, level_sets: Array, shares: Array) -> None:
+    """Moves each category's average effect into the intercept, in place. Each column of `models`
+    is an intercept, followed by a coefficient for each of a basis's columns."""
+    for category in np.unique(level_sets[level_sets >= 0]):
+        levels = np.flatnonzero((level_sets == category) & (shares > 0))
+        average = shares[levels] @ models[1 + levels]
+        models[1 + levels] -= average
+        models[0] += average

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse, special
+from scipy import special
 
 from .._data.labels import class_weights
-from .._engine.basis import Basis, centring, has_basis, measure_columns
+from .._engine.basis import Basis, centre_levels, has_basis, measure_columns
 from .._engine.checks import Array, check_finite, check_flag, check_number
 from .._engine.records import Record
 from .._engine.rows import check_same_order
@@ -206,13 +206,13 @@ class _Estimate:
         center, inverse_spread = measure_columns(columns, rows.weights)
         prior = basis.prior(inverse_spread)
         free = np.flatnonzero((prior.unit > 0) & ((prior.signs == 0) | basis.coef.any(axis=0)))
-        # Only a column that is far from zero needs centring, and such a column has no zeros.
+        # Only a column that is far from zero needs centre_levels, and such a column has no zeros.
         shift = np.where(np.abs(center) * inverse_spread > 1, center, 0)[free]
         design = Centred(columns if len(free) == len(center) else columns[:, free], shift)
         classes = len(basis.intercept)
         # The ridge acts on weights that sum to zero over the classes.
         across = np.eye(classes - 1) - 1 / classes if classes > 1 else np.ones((1, 1))
-        ridge = np.kron(across, np.pad(prior.ridge[free][:, free].toarray(), (1, 0)))
+        ridge = np.kron(across, np.pad(prior.ridge.toarray()[np.ix_(free, free)], (1, 0)))
         of_loss = design.hessian(rows.terms, rows.weights)
         curvature = Curvature(of_loss + ridge)
         freedom = curvature.freedom(of_loss)
@@ -223,12 +223,12 @@ class _Estimate:
                 raise ValueError("The model fits every row exactly, so its noise is unknown.")
             dispersion = rows.weights @ rows.terms.gradient[:, 0] ** 2 / rows_left
 
-        contrasts = sparse.block_diag([_contrasts(basis, center, free, shift)] * len(across), "csr")
+        contrasts = np.kron(np.eye(len(across)), _contrasts(basis, center, free, shift))
         if sandwich:
             middle = design.gradient_squares(rows.terms, rows.squared_weights) + dispersion * ridge
-            variances = curvature.variances(sparse.csr_array(contrasts), middle)
+            variances = curvature.variances(contrasts, middle)
         else:
-            variances = dispersion * curvature.variances(sparse.csr_array(contrasts), None)
+            variances = dispersion * curvature.variances(contrasts, None)
         coef = np.column_stack([basis.intercept, basis.coef])
         coef = coef[1:] - coef[0] if classes > 1 else coef
         is_free = np.resize(np.isin(np.arange(-1, len(center)), [-1, *free]), coef.size)
@@ -236,12 +236,12 @@ class _Estimate:
         return _Estimate(coef.ravel(), errors, freedom, rows_left)
 
 
-def _contrasts(basis: Basis, shares: Array, free: Array, shift: Array) -> Any:
+def _contrasts(basis: Basis, shares: Array, free: Array, shift: Array) -> Array:
     """From the weights of the centred, free columns to the intercept and coefficients shown."""
-    uncentre = sparse.eye_array(1 + len(shares), format="csr")[:, np.r_[0, 1 + free]].tolil()
-    uncentre[0, 1:] = -shift
-    members, means = centring(basis.level_sets, shares)
-    return uncentre - members @ (means @ uncentre)
+    contrasts = np.eye(1 + len(shares))[:, np.r_[0, 1 + free]]
+    contrasts[0, 1:] = -shift
+    centre_levels(contrasts, basis.level_sets, shares)
+    return contrasts
 
 
 def _notes(

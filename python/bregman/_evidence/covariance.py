@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from .._engine.checks import Array
 
-_CELLS_AT_ONCE = 2**21  # of a block of rows that is made dense and centred
+_ROWS_AT_ONCE = 1024  # a centred block of them stays in cache
 _NULL_CURVATURE = 1e-12  # relative to the largest; below it, the rows cannot tell terms apart
 
 
@@ -32,13 +32,17 @@ class Centred:
         """The sum over rows of ``weight * outer(x, x)``."""
         if sparse.issparse(self.columns):
             return self._sparse_gram(weights)
-        size = 1 + len(self.center)
-        total, step = np.zeros((size, size)), max(_CELLS_AT_ONCE // size, 1)
-        for first in range(0, len(weights), step):
-            rows = slice(first, first + step)
-            block = np.insert(self.columns[rows] - self.center, 0, 1, axis=1)
-            total += block.T @ (block * weights[rows, None])
-        return total
+        size, sign = 1 + len(self.center), -1 if weights.min() < 0 else 1
+        if (sign * weights).min() < 0:
+            return self.gram(weights.clip(0)) + self.gram(weights.clip(None, 0))
+        total, roots = np.zeros((size, size)), np.sqrt(sign * weights)
+        for first in range(0, len(weights), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            block = np.ones((len(roots[rows]), size))
+            np.subtract(self.columns[rows], self.center, out=block[:, 1:])
+            block *= roots[rows, None]
+            total += block.T @ block  # BLAS fills one triangle of such a product
+        return sign * total
 
     def _sparse_gram(self, weights: Array) -> Array:
         ones = sparse.csr_array(np.ones((len(weights), 1)))
@@ -71,7 +75,7 @@ class Curvature:
 
     def __init__(self, hessian: Array) -> None:
         self._scale = 1 / np.sqrt(np.maximum(hessian.diagonal(), 1e-300))
-        values, vectors = linalg.eigh(hessian * np.outer(self._scale, self._scale))
+        values, vectors = np.linalg.eigh(hessian * np.outer(self._scale, self._scale))
         known = values > _NULL_CURVATURE * values[-1]
         self._null = vectors[:, ~known]
         self._root = self._scale[:, None] * vectors[:, known] / np.sqrt(values[known])
@@ -80,11 +84,11 @@ class Curvature:
         """The effective number of parameters, given the loss's share of the Hessian."""
         return float(np.vdot(self._root, of_loss @ self._root))
 
-    def variances(self, contrasts: Any, middle: Array | None) -> Array:
+    def variances(self, contrasts: Array, middle: Array | None) -> Array:
         """Of ``contrasts @ weights``, under the inverse Hessian or its sandwich around `middle`."""
         left = contrasts @ self._root
         right = left if middle is None else left @ (self._root.T @ middle @ self._root)
-        scaled = contrasts @ sparse.diags_array(self._scale)
+        scaled = contrasts * self._scale
         lengths = (scaled * scaled).sum(axis=1)
         undetermined = ((scaled @ self._null) ** 2).sum(axis=1) > _NULL_CURVATURE * lengths
         return np.where(undetermined, np.inf, (left * right).sum(axis=1).clip(0))

@@ -64,7 +64,7 @@ class IndexModel(ScoreModel[Any]):
         coef = self.coef_.reshape(-1, schema.width)
         return Coefficients(schema, coef, np.ravel(self.intercept_), self._record["center"])
 
-    def _basis(self) -> Basis:
+    def _basis(self, for_pooling: bool = False) -> Basis:
         return LinearBasis(self)
 
     def _scores(self, X: Any) -> Array:
