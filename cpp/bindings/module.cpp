@@ -9,6 +9,8 @@ void bind_linear(py::module_& module);
 void bind_single_index(py::module_& module);
 void bind_subset(py::module_& module);
 void bind_prediction(py::module_& module);
+void bind_additive(py::module_& module);
+void bind_additive_prediction(py::module_& module);
 
 }  // namespace bregman::bindings
 
@@ -21,4 +23,6 @@ PYBIND11_MODULE(BREGMAN_MODULE, module) {
   bind_single_index(module);
   bind_subset(module);
   bind_prediction(module);
+  bind_additive(module);
+  bind_additive_prediction(module);
 }

@@ -1,0 +1,128 @@
+#include "bregman/additive/binned_column.hpp"
+
+namespace bregman {
+namespace {
+
+// `moments` holds, for each slot in turn, its rows' sum and their sum times the fraction.
+template <class Moments>
+Matrix spread_over_slots(const Moments& moments) {
+  const Index slots = moments.rows() / 2;
+  Matrix sums(slots, moments.cols());
+  for (Index c = 0; c < moments.cols(); ++c) {
+    double from_below = 0;
+    for (Index slot = 0; slot < slots; ++slot) {
+      sums(slot, c) = moments(2 * slot, c) - moments(2 * slot + 1, c) + from_below;
+      from_below = moments(2 * slot + 1, c);
+    }
+  }
+  return sums;
+}
+
+using TwoCells = Eigen::Map<Eigen::Array2d>;
+
+}  // namespace
+
+BinnedColumn::BinnedColumn(const Bins& bins, const Vector& values)
+    : slots_(bins.slots()), slot_(values.size()) {
+  constexpr double kLargestFraction = 1 / kFractionUnit - 1;
+  if (bins.form == Form::kCurve) fraction_.resize(values.size());
+  Place places[kBlock];
+  for (Index first = 0; first < rows(); first += kBlock) {
+    const Index count = std::min(kBlock, rows() - first);
+    bins.locate({&values[first], std::size_t(count)}, places);
+    for (Index i = 0; i < count; ++i) slot_[first + i] = std::uint16_t(places[i].slot);
+    for (Index i = 0; i < count && has_fractions(); ++i) {
+      const double units = places[i].fraction / kFractionUnit + 0.5;
+      fraction_[first + i] = std::uint32_t(std::min(kLargestFraction, units));
+    }
+  }
+  if (std::ranges::count(fraction_, 0u) == length(fraction_)) decltype(fraction_)().swap(fraction_);
+}
+
+void BinnedColumn::add_values(const Eigen::Ref<const Vector>& by_slot, Index first,
+                              Eigen::Ref<Vector> out) const {
+  const std::uint16_t* slot = slot_.data() + first;
+  if (!has_fractions()) {
+    for (Index i = 0; i < out.size(); ++i) out[i] += by_slot[slot[i]];
+    return;
+  }
+  Vector rise = Vector::Zero(slots_);
+  rise.head(slots_ - 1) = kFractionUnit * (by_slot.tail(slots_ - 1) - by_slot.head(slots_ - 1));
+  const std::uint32_t* units = fraction_.data() + first;
+  for (Index i = 0; i < out.size(); ++i) out[i] += by_slot[slot[i]] + units[i] * rise[slot[i]];
+}
+
+Matrix BinnedColumn::sums(const Eigen::Ref<const Matrix>& r) const {
+  // Rows take turns among copies of the histogram, so that a run in one slot need not wait on it.
+  constexpr Index kCopies = 4;
+  Matrix moments(2 * slots_, r.cols()), copies(2 * slots_, kCopies);
+  for (Index c = 0; c < r.cols(); ++c) {
+    const double* given = r.col(c).data();
+    const auto cell = [&](Index i) { return &copies(2 * slot_[i], i & (kCopies - 1)); };
+    copies.setZero();
+    if (has_fractions()) {
+      for (Index i = 0; i < rows(); ++i) {
+        TwoCells{cell(i)} += Eigen::Array2d(given[i], given[i] * fraction(i));
+      }
+    } else {
+      for (Index i = 0; i < rows(); ++i) *cell(i) += given[i];
+    }
+    moments.col(c) = copies.rowwise().sum();
+  }
+  return spread_over_slots(moments);
+}
+
+Matrix BinnedColumn::cross_sums(const BinnedColumn& other, const double* d) const {
+  if (!has_fractions()) {
+    if (other.has_fractions()) return other.cross_sums(*this, d).transpose();
+    Matrix sums = Matrix::Zero(slots_, other.slots_);
+    for (Index i = 0; i < rows(); ++i) sums(slot_[i], other.slot_[i]) += d[i];
+    return sums;
+  }
+  const auto own_moments = [&](Index i) { return Eigen::Array2d(d[i], d[i] * fraction(i)); };
+  if (!other.has_fractions()) {
+    Matrix moments = Matrix::Zero(2 * slots_, other.slots_);
+    for (Index i = 0; i < rows(); ++i) {
+      TwoCells{&moments(2 * slot_[i], other.slot_[i])} += own_moments(i);
+    }
+    return spread_over_slots(moments);
+  }
+  Matrix moments = Matrix::Zero(2 * slots_, 2 * other.slots_);
+  for (Index i = 0; i < rows(); ++i) {
+    const Eigen::Array2d own = own_moments(i);
+    double* cell = &moments(2 * slot_[i], 2 * other.slot_[i]);
+    TwoCells{cell} += own;
+    TwoCells{cell + 2 * slots_} += own * other.fraction(i);
+  }
+  return spread_over_slots(spread_over_slots(moments).transpose()).transpose();
+}
+
+void BinnedColumn::add_forms(const BinnedColumn& other, const Matrix& table, Vector& out) const {
+  if (!has_fractions()) {
+    if (other.has_fractions()) return other.add_forms(*this, table.transpose(), out);
+    for (Index i = 0; i < rows(); ++i) out[i] += table(slot_[i], other.slot_[i]);
+    return;
+  }
+  Matrix wider = Matrix::Zero(slots_ + 1, other.slots_ + 1);
+  wider.topLeftCorner(slots_, other.slots_) = table;
+  const bool both = other.has_fractions();
+  for (Index i = 0; i < rows(); ++i) {
+    double* cell = &wider(slot_[i], other.slot_[i]);
+    Eigen::Array2d ends = TwoCells{cell};
+    if (both) ends += other.fraction(i) * (TwoCells{cell + wider.rows()} - ends);
+    out[i] += ends[0] + fraction(i) * (ends[1] - ends[0]);
+  }
+}
+
+double BinnedColumn::weighted_square(const Vector& by_slot, const double* d) const {
+  Vector values;
+  double sum = 0;
+  for (Index first = 0; first < rows(); first += kBlock) {
+    values.setZero(std::min(kBlock, rows() - first));
+    add_values(by_slot, first, values);
+    sum += values.cwiseAbs2().dot(Eigen::Map<const Vector>(d + first, values.size()));
+  }
+  return sum;
+}
+
+}  // namespace bregman

@@ -1,0 +1,155 @@
+#include "bregman/additive/binned_design.hpp"
+
+namespace bregman {
+namespace {
+
+// The time of one row's visit to a histogram, in multiplications of a tiled product. Solvers count
+// a pass as eight times `cost`, where a binned design makes two visits.
+constexpr double kVisitCost = 20, kVisitsInCost = 0.25;
+constexpr double kCellCost = 40;  // of turning one cell of a pair's histogram into a product
+
+}  // namespace
+
+void BinnedDesign::assign(const Features& features, const Sample& sample, const Watch&) {
+  const Basis none({Form::kLevels, {}, {}}, Vector::Zero(1), false);
+  variables_.assign(features.columns + 1, {BinnedColumn(), none});
+  variables_[0] = {BinnedColumn(sample.size()), Basis()};
+  lay_out(sample);
+}
+
+void BinnedDesign::lay_out(const Sample& sample) {
+  first_column_.clear();
+  owner_.clear();
+  for (Index v = 0; v < length(variables_); ++v) {
+    first_column_.push_back(length(owner_));
+    owner_.insert(owner_.end(), variables_[v].basis.width(), v);
+  }
+  resize(sample, length(owner_) - 1);
+  for (Index column = 1; column < length(owner_); ++column) {
+    const Index v = owner_[column];
+    const double size = variables_[v].basis.magnitude(column - first_column_[v]);
+    describe(column - 1, 0, 1, size * std::sqrt(sample.total));
+  }
+}
+
+std::vector<BinnedDesign::Share> BinnedDesign::shares_of(IndexSpan columns) const {
+  std::vector<Share> shares;
+  Indices share_of(variables_.size(), Basis::kNone);
+  for (Index position = 0; position < length(columns); ++position) {
+    const Index v = owner_[columns[position]];
+    if (share_of[v] == Basis::kNone) {
+      share_of[v] = length(shares);
+      shares.push_back({&variables_[v], {}, {}});
+    }
+    shares[share_of[v]].positions.push_back(position);
+    shares[share_of[v]].own.push_back(columns[position] - first_column_[v]);
+  }
+  return shares;
+}
+
+Matrix BinnedDesign::Share::expand(const Matrix& weights) const {
+  Matrix whole = Matrix::Zero(variable->basis.width(), weights.cols());
+  whole(own, Eigen::all) = weights;
+  return variable->basis.expand(whole);
+}
+
+Matrix BinnedDesign::Share::reduce(const Matrix& by_slot) const {
+  return variable->basis.reduce(by_slot)(own, Eigen::all);
+}
+
+void BinnedDesign::multiply(IndexSpan columns, const Matrix& w, Matrix& out,
+                            const Watch& watch) const {
+  out.setZero(rows(), w.cols());
+  for (const Share& share : shares_of(columns)) {
+    watch.check();
+    const Matrix values = share.expand(w(share.positions, Eigen::all));
+    for (Index c = 0; c < w.cols(); ++c) {
+      share.variable->column.add_values(values.col(c), 0, out.col(c));
+    }
+  }
+}
+
+void BinnedDesign::correlate(IndexSpan columns, const Matrix& r, Matrix& out,
+                             const Watch& watch) const {
+  out.resize(length(columns), r.cols());
+  for (const Share& share : shares_of(columns)) {
+    watch.check();
+    out(share.positions, Eigen::all) = share.reduce(share.variable->column.sums(r));
+  }
+}
+
+void BinnedDesign::products(IndexSpan left, IndexSpan right, const Matrix& d, Matrix& out,
+                            const Watch& watch) const {
+  const bool symmetric = right.empty();
+  const std::vector<Share> lefts = shares_of(left), rights = symmetric ? lefts : shares_of(right);
+  out.resize(length(left), length(symmetric ? left : right) * d.cols());
+  const auto put = [&](const Share& a, const Share& b, Index q, const auto& block) {
+    for (Index j = 0; j < length(b.positions); ++j) {
+      double* column = &out(0, b.positions[j] * d.cols() + q);
+      for (Index i = 0; i < length(a.positions); ++i) column[a.positions[i]] = block(i, j);
+    }
+  };
+  for (Index i = 0; i < length(lefts); ++i) {
+    for (Index j = 0; j < (symmetric ? i + 1 : length(rights)); ++j) {
+      const Share &a = lefts[i], &b = rights[j];
+      for (Index q = 0; q < d.cols(); ++q) {
+        watch.check();
+        const Matrix cells = b.variable->column.cross_sums(a.variable->column, &d(0, q));
+        const Matrix block = a.reduce(b.reduce(cells).transpose());
+        put(a, b, q, block);
+        if (symmetric && i != j) put(b, a, q, block.transpose());
+      }
+    }
+  }
+}
+
+double BinnedDesign::weighted_square(Index column, const Eigen::Ref<const Vector>& d,
+                                     double) const {
+  const auto& [binned, basis] = variables_[owner_[column]];
+  return binned.weighted_square(basis.column(column - first_column_[owner_[column]]), d.data());
+}
+
+void BinnedDesign::quadratic_forms(IndexSpan columns, const Matrix& root, Vector& out,
+                                   const Watch& watch) const {
+  const Matrix upper = root.triangularView<Eigen::Upper>();
+  const std::vector<Share> shares = shares_of(columns);
+  out.setZero(rows());
+  Index last = 0;  // position of the shares so far
+  for (Index i = 0; i < length(shares); ++i) {
+    const Share& a = shares[i];
+    last = std::max(last, a.positions.back());
+    // These rows of the root are zero before their first position.
+    const Index reach = length(columns) - a.positions.front();
+    const Matrix own_rows = upper(a.positions, Eigen::lastN(reach));
+    const Matrix with_all = upper.topRightCorner(last + 1, reach) * own_rows.transpose();
+    for (Index j = 0; j <= i; ++j) {
+      watch.check();
+      const Share& b = shares[j];
+      const Matrix block = (i == j ? 1 : 2) * with_all(b.positions, Eigen::all);
+      a.variable->column.add_forms(b.variable->column, a.expand(b.expand(block).transpose()), out);
+    }
+  }
+  out = out.cwiseMax(0);
+}
+
+ColumnBlock BinnedDesign::read_rows(IndexSpan columns, Index first, Index count,
+                                    Matrix& scratch) const {
+  scratch.setZero(count, length(columns));
+  for (Index j = 0; j < length(columns); ++j) {
+    const Index v = owner_[columns[j]];
+    const auto& [binned, basis] = variables_[v];
+    binned.add_values(basis.column(columns[j] - first_column_[v]), first, scratch.col(j));
+  }
+  return ColumnBlock::of(scratch);
+}
+
+double BinnedDesign::cost(IndexSpan columns) const {
+  return kVisitsInCost * kVisitCost * rows() * length(shares_of(columns));
+}
+
+double BinnedDesign::products_cost(IndexSpan columns) const {
+  const double variables = double(shares_of(columns).size()), count = double(columns.size());
+  return (kVisitCost * rows() * variables * (variables + 1) + kCellCost * count * count) / 2;
+}
+
+}  // namespace bregman

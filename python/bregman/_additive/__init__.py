@@ -1,0 +1,1 @@
+"""A curve, steps or levels for each variable, and scorecards."""
