@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._additive.estimators import AdditiveClassifier, AdditiveRegressor
+    from ._additive.scorecard import Scorecard
     from ._batch.batch import Batch
     from ._batch.fit_batch import fit_batch
     from ._batch.join import join_batches
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdditiveClassifier",
+    "AdditiveRegressor",
     "Batch",
     "BestSubsetClassifier",
     "BestSubsetClassifierCV",
@@ -43,6 +47,7 @@ __all__ = [
     "LinearRegressor",
     "Link",
     "SLIsotronRegressor",
+    "Scorecard",
     "Status",
     "Subset",
     "Validation",
@@ -59,6 +64,8 @@ __all__ = [
 
 # Names load on first use, because importing scikit-learn takes far longer than most fits.
 _NAMES_BY_MODULE = {
+    "_additive.estimators": ["AdditiveClassifier", "AdditiveRegressor"],
+    "_additive.scorecard": ["Scorecard"],
     "_batch.batch": ["Batch"],
     "_batch.fit_batch": ["fit_batch"],
     "_batch.join": ["join_batches"],
