@@ -166,7 +166,7 @@ def test_a_bad_segment_is_reported_and_loses_no_other(model, fault):
     data = {"X": inputs_for(model, X), "y": y.astype(float), "sample_weight": np.ones(300)}
     clean = fit_batch(model, **data, by=BY)
     X, bad = data["X"].copy(), np.flatnonzero(BY == 20)[3]
-    data[fault][bad] = np.nan
+    data[fault][bad] = np.inf if fault == "X" else np.nan
     with pytest.warns(FitFailedWarning, match="Of 3 models, 1 failed.*20") as caught:
         batch = fit_batch(model, **data, by=BY)
     assert len(caught) == 1

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 SUBJECTS = {
     "compact": (bregman.LinearClassifier(), None),
     "linear": (bregman.LinearClassifier(), "partial"),
+    "additive": (bregman.AdditiveClassifier(), "partial"),
     "subset": (bregman.BestSubsetRegressor(2), "partial"),
 }
 

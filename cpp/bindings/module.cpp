@@ -8,6 +8,7 @@ void bind_loss(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_single_index(py::module_& module);
 void bind_subset(py::module_& module);
+void bind_pooling(py::module_& module);
 void bind_prediction(py::module_& module);
 void bind_additive(py::module_& module);
 void bind_additive_prediction(py::module_& module);
@@ -22,6 +23,7 @@ PYBIND11_MODULE(BREGMAN_MODULE, module) {
   bind_linear(module);
   bind_single_index(module);
   bind_subset(module);
+  bind_pooling(module);
   bind_prediction(module);
   bind_additive(module);
   bind_additive_prediction(module);

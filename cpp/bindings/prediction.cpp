@@ -160,10 +160,7 @@ py::array_t<double> probabilities(
 
 }  // namespace
 
-void bind_pooling(py::module_& module);
-
 void bind_prediction(py::module_& module) {
-  bind_pooling(module);
   module.def("probabilities", probabilities);
   module.def("interpolate", interpolate);
   module.def("scale_scores", scale_scores);

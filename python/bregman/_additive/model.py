@@ -8,6 +8,7 @@ import numpy as np
 from .._data.schema import Schema
 from .._data.sql.query import Query
 from .._data.sql.text import number, total
+from .._engine.basis import Basis
 from .._engine.checks import Array, check_count
 from .._engine.outcome import Outcome
 from .._engine.records import Record, Records
@@ -19,6 +20,7 @@ from .._linear.ridge import RidgeOutcome, RidgeSettings
 from .._subset.outcome import SearchOutcome
 from .._subset.search import SearchSettings
 from .._subset.selector import Selector
+from .basis import AdditiveBasis
 from .plan import AdditiveSearchSettings, AdditiveSettings, Form, Plan
 from .shape import Bin, Shape
 from .stored import as_dense, check_terms, effects_on, read_rows, shapes_of
@@ -117,6 +119,10 @@ class AdditiveModel(Selector, ScoreModel[Any]):
             return levels + effects_on(cells, context, records, width, models)[:, 0]
 
         return scores_of
+
+    def _basis(self, for_pooling: bool = False) -> Basis:
+        self._require_fitted()
+        return AdditiveBasis(self, for_pooling)
 
     def _sql_scores(self, query: Query) -> list[str]:
         cells = [query.cells[int(j)] for j in self._record["variables"]]

@@ -25,7 +25,8 @@ def fit_pooled(
 ) -> tuple[Context, Records]:
     """The context holds the `shared` model, and the records each segment's departure from it."""
     task, rows, offsets, failed = _usable_rows(task, segments)
-    if hasattr(task.settings, "coarsened"):  # every segment pays for each knot
+    if hasattr(task.settings, "coarsened") and len(task.context.get("classes", ())) > 2:
+        # With a curve for each class, every segment pays for every knot.
         task = replace(task, settings=task.settings.coarsened())
     start = estimator._blank_copy()._fit_and_warn(task)
     basis, loss = start._basis(for_pooling=True), _final_loss(task.settings)
