@@ -16,6 +16,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
 
 import bregman
 from bregman import to_sql
@@ -289,6 +290,9 @@ def test_null_gives_null_where_python_refuses_it(case, engine):
     model, X = fitted(case)
     X = X[:2].copy()
     X[0] = np.nan
+    if get_tags(model).input_tags.allow_nan:
+        assert_agrees(engine, model, X)
+        return
     found = engine.score(model, X, model.classes_[0] if is_classifier(model) else None)
     assert np.isnan(found).tolist() == [True, False]
 
