@@ -33,26 +33,41 @@ struct Cells {
   }
 };
 
+// The sums of Cells, in the lanes of a register.
+struct Lanes {
+  Pack weight = 0.0, sum = 0.0, squares = 0.0, low = kInfinity, high = -kInfinity;
+
+  template <bool kAll>
+  EIGEN_ALWAYS_INLINE void add(Pack x, Pack w, Pack pivot, Pack radius) {
+    const Pack distance = x - pivot, size = max(distance, -distance);
+    const Pack counted = kAll ? w : if_less(size, radius, w, 0.0), moment = counted * distance;
+    weight += counted;
+    sum += moment;
+    squares = fused(moment, distance, squares);
+    low = min(low, kAll ? x : if_less(size, radius, x, kInfinity));
+    high = max(high, kAll ? x : if_less(size, radius, x, -kInfinity));
+  }
+};
+
 // With kAll, of every cell. Otherwise of those that are nearer to the pivot than `radius`.
 template <bool kAll>
 Cells sum_cells(const WeightedColumn& column, double pivot, double radius = kInfinity) {
+  constexpr Index kStride = 2 * Pack::kSize;  // two sets of sums, so that neither waits for itself
   Cells cells{pivot};
-  const Index count = length(column.values), whole = count - count % Pack::kSize;
+  const Index count = length(column.values), whole = count - count % kStride;
   if (whole > 0) {
-    Pack weight = 0.0, sum = 0.0, squares = 0.0, low = kInfinity, high = -kInfinity;
-    for (Index i = 0; i < whole; i += Pack::kSize) {
-      const Pack x = Pack::load(&column.values[i]), distance = x - pivot;
-      const auto if_near = [&](Pack yes, Pack no) {
-        return kAll ? yes : if_less(max(distance, -distance), radius, yes, no);
-      };
-      const Pack w = if_near(Pack::load(column.weights + i), 0.0), moment = w * distance;
-      weight += w;
-      sum += moment;
-      squares = fused(moment, distance, squares);
-      low = min(low, if_near(x, kInfinity));
-      high = max(high, if_near(x, -kInfinity));
+    const double *x = column.values.data(), *w = column.weights;
+    Lanes a, b;
+    for (Index i = 0; i < whole; i += kStride) {
+      a.add<kAll>(Pack::load(x + i), Pack::load(w + i), pivot, radius);
+      b.add<kAll>(Pack::load(x + i + Pack::kSize), Pack::load(w + i + Pack::kSize), pivot, radius);
     }
-    cells = {pivot, weight.sum(), sum.sum(), squares.sum(), low.least(), high.greatest()};
+    cells = {pivot,
+             (a.weight + b.weight).sum(),
+             (a.sum + b.sum).sum(),
+             (a.squares + b.squares).sum(),
+             min(a.low, b.low).least(),
+             max(a.high, b.high).greatest()};
   }
   const auto add = [&](double x, double w) {
     const double distance = x - pivot;
@@ -74,6 +89,21 @@ Cells recentred(const WeightedColumn& column, Cells cells) {
   if (cells.sum * (cells.sum / cells.weight) <= kMostCancelled * cells.squares) return cells;
   const double mean = std::clamp(cells.mean(), cells.low, cells.high);
   return sum_cells<true>(column, mean);
+}
+
+// Indicators and very rare words are the commonest columns, and need no search.
+bool has_two_values(const WeightedColumn& column, const Cells& all) {
+  constexpr Index kBlock = 256;  // between chances to stop early
+  if (column.absent > 0 && all.low != 0 && all.high != 0) return false;
+  for (Index first = 0; first < length(column.values); first += kBlock) {
+    Index others = 0;
+    for (const double x :
+         column.values.subspan(first, std::min(kBlock, length(column.values) - first))) {
+      others += Index(x != all.low) & Index(x != all.high);
+    }
+    if (others > 0) return false;
+  }
+  return true;
 }
 
 // The cells that are not remote.
@@ -108,9 +138,9 @@ ColumnScale measure_column(const WeightedColumn& column, double precision) {
   if (!std::isfinite(all.squares)) return {kNaN, kNaN, kNaN, kNaN};
   all = recentred(column, all);
   if (all.is_constant(precision) || all.deviation() < kLeastSpread) return {all.mean(), 0, 0, 0};
-  const Cells bulk = find_bulk(column, all, precision);
+  const Cells bulk = has_two_values(column, all) ? all : find_bulk(column, all, precision);
   const double center = bulk.mean();
-  const double typical = std::hypot(all.deviation(), all.mean() - center);
+  const double typical = std::sqrt(std::pow(all.deviation(), 2) + std::pow(all.mean() - center, 2));
   return {center, bulk.deviation(), all.reach(center), typical * std::sqrt(all.weight),
           bulk.range() < all.range()};
 }

@@ -11,16 +11,9 @@ class DenseDesign final : public Design {
   void assign(const Features& input, const Sample& sample, const Watch& watch) override {
     allocate(sample, input.columns);
     if (const auto* single = std::get_if<DenseInput<float>>(&input.matrix)) {
-      gather(*single, sample, watch);
+      read(input, *single, sample, watch);
     } else {
-      gather(std::get<DenseInput<double>>(input.matrix), sample, watch);
-    }
-    for (Index j = 0; j < input.columns; ++j) {
-      if (rows() > 4096 || j % 256 == 255) watch.check();
-      const std::span<double> values(column(j + 1), rows());
-      const double center = standardize(input, j, values, sample.weight.data(), 0).center;
-      const double factor = inverse_scale()[j];
-      for (double& x : values) x = (x - center) * factor;
+      read(input, std::get<DenseInput<double>>(input.matrix), sample, watch);
     }
   }
 
@@ -72,27 +65,56 @@ class DenseDesign final : public Design {
     return {values_.data(), stride_, length(columns), columns.data()};
   }
 
-  // Copies tile by tile, so that a transposition reads and writes whole cache lines. Padding
-  // repeats the first row, which keeps its values ordinary.
+  // A panel of columns is scaled while it is still in cache. Padding repeats the first row, which
+  // keeps its values ordinary.
   template <class Scalar>
-  void gather(const DenseInput<Scalar>& input, const Sample& sample, const Watch& watch) {
-    constexpr Index kRows = 128, kColumns = 128;
+  void read(const Features& features, const DenseInput<Scalar>& input, const Sample& sample,
+            const Watch& watch) {
+    constexpr Index kTransposedAtOnce = 64, kGatheredAtOnce = 4, kWorthWatching = 4096;
+    const Index run = input.row_stride == 1 ? consecutive_rows(sample) : 0;
     const bool by_rows = std::abs(input.column_stride) < std::abs(input.row_stride);
-    const Index width = by_rows ? kColumns : 4;
-    for (Index first = 0; first < features(); first += width) {
-      for (Index start = 0; start < rows(); start += kRows) {
-        if (start + first > 0 && start % (16 * kRows) == 0) watch.check();
-        const Index count = std::min(kRows, rows() - start);
-        Index source[kRows];
-        for (Index i = 0; i < count; ++i) {
-          const Index row = sample.rows[start + i];
-          source[i] = (row == Sample::kPadding ? sample.rows[0] : row) * input.row_stride;
-        }
-        for (Index j = first; j < std::min(features(), first + width); ++j) {
-          const Scalar* from = input.data + j * input.column_stride;
-          double* to = column(j + 1) + start;
-          for (Index i = 0; i < count; ++i) to[i] = from[source[i]];
-        }
+    const Index width = by_rows ? kTransposedAtOnce : 2 * run > rows() ? 1 : kGatheredAtOnce;
+    for (Index first = 0; first < features.columns; first += width) {
+      const Index end = std::min(features.columns, first + width);
+      for (Index j = first; run > 0 && j < end; ++j) {
+        using Run = Eigen::Map<const Eigen::Vector<Scalar, Eigen::Dynamic>>;
+        const Run from(input.data + j * input.column_stride + sample.rows[0], run);
+        Eigen::Map<Vector>(column(j + 1), run) = from.template cast<double>();
+      }
+      gather(input, sample, run, first, end, watch);
+      for (Index j = first; j < end; ++j) {
+        if (rows() > kWorthWatching || j % 256 == 255) watch.check();
+        const std::span<double> values(column(j + 1), rows());
+        const double center = standardize(features, j, values, sample.weight.data(), 0).center;
+        const double factor = inverse_scale()[j];
+        for (double& x : values) x = (x - center) * factor;
+      }
+    }
+  }
+
+  static Index consecutive_rows(const Sample& sample) {
+    Index run = 0;
+    while (run < sample.size() && sample.rows[run] == sample.rows[0] + run) ++run;
+    return run;
+  }
+
+  // Copies the rows from `top` on, tile by tile, so that a transposition moves whole cache lines.
+  template <class Scalar>
+  void gather(const DenseInput<Scalar>& input, const Sample& sample, Index top, Index first,
+              Index end, const Watch& watch) {
+    constexpr Index kRows = 128, kTilesUnwatched = 64;
+    for (Index start = top, tile = 1; start < rows(); start += kRows, ++tile) {
+      if (tile % kTilesUnwatched == 0) watch.check();
+      const Index count = std::min(kRows, rows() - start);
+      Index source[kRows];
+      for (Index i = 0; i < count; ++i) {
+        const Index row = sample.rows[start + i];
+        source[i] = (row == Sample::kPadding ? sample.rows[0] : row) * input.row_stride;
+      }
+      for (Index j = first; j < end; ++j) {
+        const Scalar* from = input.data + j * input.column_stride;
+        double* to = column(j + 1) + start;
+        for (Index i = 0; i < count; ++i) to[i] = from[source[i]];
       }
     }
   }

@@ -171,7 +171,7 @@ class SparseDesign final : public Design {
       if (end_[input.column[e] + 1] == 0) stored_.push_back(input.column[e] + 1);
       ++end_[input.column[e] + 1];
     });
-    std::ranges::sort(stored_);
+    sort_stored();
     Index entries = 0;
     for (const Index j : stored_) {
       start_[j] = entries;
@@ -184,6 +184,22 @@ class SparseDesign final : public Design {
       row_[place] = static_cast<std::int32_t>(i);
       value_[place] = input.value[e];
     });
+  }
+
+  // Unless the stored columns are a small share, finding them again is quicker than sorting them.
+  void sort_stored() {
+    constexpr Index kSortingCost = 32;  // in columns looked at, for each one sorted
+    if (kSortingCost * length(stored_) < length(end_)) {
+      std::ranges::sort(stored_);
+      return;
+    }
+    stored_.resize(stored_.size() + 1);
+    Index count = 0;
+    for (Index j = 1; j < length(end_); ++j) {
+      stored_[count] = j;
+      count += end_[j] > 0;
+    }
+    stored_.pop_back();
   }
 
   // Two sums, so that one addition need not wait for the last.

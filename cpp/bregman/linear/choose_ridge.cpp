@@ -10,9 +10,13 @@ namespace {
 
 // Multiplications that take about a millisecond, which no caller from Python would notice.
 constexpr double kUnnoticedCost = 2e7;
-// Losses are compared in units of the mean loss of a row. A fit is this near its optimum, and a
-// weaker ridge must gain this much.
-constexpr double kFitAccuracy = 1e-3, kLeastGain = 1e-2;
+// A fit's objective is within this many rows' mean losses of its optimum.
+constexpr double kFitAccuracy = 1e-3;
+// Beyond a decade above the first level, each half-decade must gain this much log-likelihood.
+// Classes that happen to be separable, even with any one row left out, would otherwise ask for no
+// ridge at all.
+constexpr double kToll = 0.5;
+constexpr double kLeastGain = 0.005;  // in log-likelihood, for which a walk goes on
 
 // A level stands for C = 10^(level / 2).
 double C_at(int level) { return std::pow(10.0, level / 2.0); }
@@ -29,16 +33,25 @@ struct Levels {
 // ridge erases even the largest column, and at the highest it hardly touches the smallest.
 Levels levels_for(const LinearProblem& problem, IndexSpan columns) {
   constexpr double kErased = 1e-3, kUntouched = 1e5;  // a row's curvature over the ridge's
-  double sum = 0, least = kInfinity;
+  // One column in large units must not decide where the walk starts.
+  constexpr double kLargestSay = 100;  // times the median variance
+  const Sample& sample = problem.sample;
+  std::vector<double> found;
   for (const Index column : columns.subspan(1)) {
-    const double variance = std::pow(problem.design.magnitude(column), 2) / problem.sample.total;
-    sum += variance;
-    least = std::min(least, variance);
+    if (found.size() % 64 == 63) problem.watch.check();
+    if (problem.design.has_remote_cells(column)) continue;
+    found.push_back(
+        problem.design.weighted_square(column, sample.weight, sample.total) / sample.total + kTiny);
   }
+  if (found.empty()) found.push_back(1);
+  const auto median = found.begin() + found.size() / 2;
+  std::ranges::nth_element(found, median);
+  const Eigen::Map<const Eigen::ArrayXd> variances(found.data(), length(found));
   const double total = problem.loss.typical_curvature();
   const double of_row = total / std::max(1.0, problem.sample.total);
-  return {level_near(kErased / (total * sum)), level_near(1 / (of_row * sum)),
-          level_near(kUntouched / (of_row * least))};
+  return {level_near(kErased / (total * variances.sum())),
+          level_near(1 / (of_row * variances.min(kLargestSay * *median).sum())),
+          level_near(kUntouched / (of_row * variances.minCoeff()))};
 }
 
 // The fits at the levels that were tried, each started from the nearest before it.
@@ -47,7 +60,8 @@ class RidgePath {
   RidgePath(const LinearProblem& problem, Fit& fit) : problem_(problem), fit_(fit) {}
 
   double loss_at(int level);
-  void leave_at(int level);
+  // Leaves the fit evaluated at this level, with the weights of the nearest one that was tried.
+  void start_near(int level);
 
  private:
   struct Point {
@@ -73,54 +87,70 @@ Leverage::Method RidgePath::affordable_method() const {
 
 double RidgePath::loss_at(int level) {
   if (points_.contains(level)) return points_[level].loss;
-  const auto distance = [&](const auto& point) { return std::abs(point.first - level); };
-  if (!points_.empty())
-    fit_.weights = std::ranges::min_element(points_, {}, distance)->second.weights;
+  constexpr double kRoughest = 1e-5, kFinest = 1e-9;
+  const double tolerance = std::clamp(kFitAccuracy / problem_.sample.total, kFinest, kRoughest);
   const LinearProblem at = problem_.with_C(C_at(level));
-  constexpr double kRoughest = 1e-5;
-  const double tolerance = std::clamp(kFitAccuracy / problem_.sample.total,
-                                      10 * LinearSettings::kLeastTolerance, kRoughest);
-  fit_.evaluate(at);
-  solver_.solve(at, {.tolerance = tolerance}, fit_);
+  start_near(level);
+  if (!leverage_ || !leverage_->refit(at, tolerance, fit_))
+    solver_.solve(at, {.tolerance = tolerance}, fit_);
   if (!leverage_) leverage_.emplace(affordable_method());
   const double loss = leverage_->left_out_loss(at, fit_);
   points_[level] = {fit_.weights, loss};
   return loss;
 }
 
-void RidgePath::leave_at(int level) {
-  loss_at(level);
-  fit_.weights = points_[level].weights;
-  fit_.evaluate(problem_.with_C(C_at(level)));
+void RidgePath::start_near(int level) {
+  const LinearProblem at = problem_.with_C(C_at(level));
+  const auto distance = [&](const auto& point) { return std::abs(point.first - level); };
+  const auto nearest = std::ranges::min_element(points_, {}, distance);
+  if (nearest != points_.end() && nearest->second.weights != fit_.weights) {
+    fit_.weights = nearest->second.weights;
+    return fit_.evaluate(at);
+  }
+  fit_.objective = fit_.loss.value + at.penalty.value(fit_.weights);
+  fit_.bound = 0;
+  fit_.iterations = 0;
 }
 
-// Walks downhill by decades. A parabola through the last three losses then says whether the
+// A leave-one-out loss as a negative log-likelihood. An amount's noise has an unknown variance,
+// which that loss itself estimates.
+double as_likelihood(const Sample& sample, double loss) {
+  return sample.classes() > 1 ? loss : std::max(1.0, sample.total) / 2 * std::log(loss + kTiny);
+}
+
+// Walks downhill by decades. A parabola through the last three costs then says whether the
 // half-decade on either side is worth a fit.
-int search_levels(RidgePath& path, Levels levels, double rows) {
+template <class Cost>
+int search_levels(Levels levels, bool fits_are_cheap, Cost cost) {
+  // At a ratio of rises beyond 3, the vertex is nearer to a neighbour.
+  const double lopsided = fits_are_cheap ? 1 : 3;
   int best = levels.first;
-  const auto least_gain = [&] { return kLeastGain * path.loss_at(best) / std::max(1.0, rows); };
+  const auto is_allowed = [&](int level) {
+    return level >= levels.lowest && level <= levels.highest;
+  };
   const auto move_by = [&](int step) {
-    if (best + step < levels.lowest || best + step > levels.highest) return false;
-    if (!(path.loss_at(best + step) < path.loss_at(best) - least_gain())) return false;
+    const double here = cost(best);
+    if (!is_allowed(best + step) || !(cost(best + step) < here - kLeastGain)) return false;
     best += step;
     return true;
   };
-  const int direction = move_by(2) ? 2 : -2;
+  const int direction = move_by(-2) ? -2 : 2;
   while (move_by(direction)) continue;
-  if (best - 2 < levels.lowest || best + 2 > levels.highest) return best;
-  const double rise_below = path.loss_at(best - 2) - path.loss_at(best);
-  const double rise_above = path.loss_at(best + 2) - path.loss_at(best);
-  constexpr double kLopsided = 3;  // the ratio at which the vertex is nearer a neighbour
-  if (rise_below + rise_above < least_gain()) return best;
-  if (rise_below > kLopsided * rise_above) move_by(1);
-  if (rise_above > kLopsided * rise_below) move_by(-1);
+  if (!is_allowed(best - 2) || !is_allowed(best + 2)) return best;
+  const double rise_below = cost(best - 2) - cost(best), rise_above = cost(best + 2) - cost(best);
+  if (rise_below > lopsided * rise_above) move_by(1);
+  if (rise_above > lopsided * rise_below) move_by(-1);
   return best;
 }
 
 double choose_among(const LinearProblem& problem, Levels levels, Fit& fit) {
   RidgePath path(problem, fit);
-  const int level = search_levels(path, levels, problem.sample.total);
-  path.leave_at(level);
+  const bool cheap = Metric::cost(problem, fit.columns, Metric::kExact) <= kUnnoticedCost / 10;
+  const int level = search_levels(levels, cheap, [&](int at) {
+    return as_likelihood(problem.sample, path.loss_at(at)) +
+           kToll * std::max(0, at - levels.first - 2);
+  });
+  path.start_near(level);
   return C_at(level);
 }
 

@@ -5,29 +5,31 @@
 namespace bregman {
 namespace {
 
-// The sum over columns of x^2 / (the Hessian's diagonal), for each row. This would be the reach of
-// a row that was not in the fit, if no two columns were correlated.
+// For each row, the sum over columns of x^2 / (the Hessian's diagonal without that row). This would
+// be the reach of a row that was not in the fit, if no two columns were correlated.
 Vector uncorrelated_reach(const LinearProblem& problem, IndexSpan columns,
                           const Vector& curvature) {
   const Design& design = problem.design;
   const auto stored = design.compressed();
-  const double total = curvature.sum();
+  const double total = curvature.sum(), ridge = problem.penalty.ridge();
   Vector reach = Vector::Zero(design.rows()), values(design.rows());
   double in_every_row = 1 / total;
   for (Index j = 1; j < length(columns); ++j) {
     if (j % 16 == 0) problem.watch.check();
     const Index column = columns[j];
-    const double variance =
-        1 / (design.weighted_square(column, curvature, total) + problem.penalty.ridge());
+    const double diagonal = design.weighted_square(column, curvature, total);
+    const auto term = [&](Index i, double x) {
+      return x * x / (ridge + std::max(0.0, diagonal - curvature[i] * x * x));
+    };
     if (!stored) {
       design.copy_column(column, values);
-      reach += variance * values.cwiseAbs2();
+      for (Index i = 0; i < design.rows(); ++i) reach[i] += term(i, values[i]);
       continue;
     }
-    const double offset = stored->offset[column];
-    in_every_row += variance * offset * offset;
+    const double offset = stored->offset[column], of_zero = offset * offset / (ridge + diagonal);
+    in_every_row += of_zero;
     for (Index e = stored->start[column]; e < stored->end[column]; ++e) {
-      reach[stored->row[e]] += variance * stored->value[e] * (stored->value[e] - 2 * offset);
+      reach[stored->row[e]] += term(stored->row[e], stored->value[e] - offset) - of_zero;
     }
   }
   return (reach.array() + in_every_row).max(0.0);
@@ -50,11 +52,38 @@ double matching_factor(const Eigen::ArrayXd& t, double freedom) {
 
 }  // namespace
 
+void Leverage::factor(const LinearProblem& problem, double on_intercept) {
+  Matrix& hessian = cholesky_.matrix();
+  hessian = products_;
+  hessian.diagonal().tail(hessian.rows() - 1).array() += problem.penalty.ridge();
+  hessian(0, 0) += on_intercept;
+  cholesky_.factor(problem.watch);
+}
+
+bool Leverage::refit(const LinearProblem& problem, double tolerance, Fit& fit) {
+  constexpr double kLeastProgress = 100;  // by which each step must shrink the next one's gain
+  if (problem.loss.width() > 1 || problem.penalty.has_signs() || fit.columns != known_columns_)
+    return false;
+  factor(problem, intercept_ridge(problem.loss, fit.loss));
+  Matrix gradient, step, score_change;
+  for (double last_gain = kInfinity;;) {
+    problem.design.correlate(fit.columns, fit.loss.gradient, gradient, problem.watch);
+    problem.penalty.add_gradient(fit.weights, gradient);
+    step = -gradient;
+    cholesky_.solve(step.data());
+    const double gain = -gradient.cwiseProduct(step).sum() / 2;
+    if (!(gain > 0 && gain < last_gain / kLeastProgress)) return gain == 0;
+    problem.design.multiply(fit.columns, step, score_change, problem.watch);
+    solver_.newton().advance(problem, step, score_change, -2 * gain, 1, fit);
+    if (problem.loss.is_quadratic() || gain <= tolerance * fit.objective) return true;
+    last_gain = gain;
+  }
+}
+
 void Leverage::find_reach(const LinearProblem& problem, const Matrix& curvature,
                           double on_intercept) {
   // Products made for curvatures this close to the present ones still serve.
   constexpr double kStaleness = 1e-3;
-  Cholesky cholesky;
   Matrix root;
   Vector reach;
   const bool known = curvature.cols() == 1 && columns_ == known_columns_ &&
@@ -65,11 +94,8 @@ void Leverage::find_reach(const LinearProblem& problem, const Matrix& curvature,
       known_curvature_ = curvature.col(c);
       problem.design.products(columns_, {}, known_curvature_, products_, problem.watch);
     }
-    cholesky.matrix() = products_;
-    cholesky.matrix().diagonal().tail(length(columns_) - 1).array() += problem.penalty.ridge();
-    cholesky.matrix()(0, 0) += on_intercept;
-    cholesky.factor(problem.watch);
-    cholesky.inverse_diagonal(reach, root, problem.watch);
+    factor(problem, on_intercept);
+    cholesky_.inverse_diagonal(reach, root, problem.watch);
     problem.design.quadratic_forms(columns_, root, reach, problem.watch);
     reach_.col(c) = reach;
   }
@@ -117,9 +143,9 @@ void Leverage::estimate_reach(const LinearProblem& problem, const Matrix& curvat
     pulls.segment(k * rows, rows) = outside * of_class.array();
     freedom += probe_freedom(problem, of_class, probes_[k]);
   }
-  const double factor = matching_factor(pulls, std::max(freedom, 0.0));
+  const double scale = matching_factor(pulls, std::max(freedom, 0.0));
   for (Index c = 0; c < curvature.cols(); ++c) {
-    reach_.col(c) = factor * outside / (1 + factor * outside * curvature.col(c).array());
+    reach_.col(c) = scale * outside / (1 + scale * outside * curvature.col(c).array());
   }
 }
 
@@ -137,7 +163,8 @@ Matrix Leverage::left_out_scores(const LinearProblem& problem, const Fit& fit,
   } else {
     estimate_reach(problem, curvature);
   }
-  reach_.array().colwise() *= problem.sample.inverse_weight.array().min(1.0);
+  for (auto reach : reach_.colwise())
+    reach.array() *= problem.sample.inverse_weight.array().min(1.0);
   const auto rest = (1 - reach_.array() * curvature.array()).max(kLeastRest);
   return fit.scores.array() + reach_.array() * gradient.array() / rest;
 }

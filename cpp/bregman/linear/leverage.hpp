@@ -23,7 +23,12 @@ class Leverage {
   // The loss at those scores, for a fit of the problem's own loss.
   double left_out_loss(const LinearProblem& problem, const Fit& fit);
 
+  // Moves an evaluated fit towards its optimum by Newton steps on the products of the last call,
+  // which spares a Hessian where the curvature has hardly changed. Returns whether it arrived.
+  bool refit(const LinearProblem& problem, double tolerance, Fit& fit);
+
  private:
+  void factor(const LinearProblem& problem, double on_intercept);
   void find_reach(const LinearProblem& problem, const Matrix& curvature, double on_intercept);
   void estimate_reach(const LinearProblem& problem, const Matrix& curvature);
   double probe_freedom(const LinearProblem& problem, const Vector& curvature, Fit& probe);
@@ -34,6 +39,7 @@ class Leverage {
 
   Indices known_columns_;  // what products_ was last made from
   Matrix known_curvature_, products_;
+  Cholesky cholesky_;
   std::vector<Fit> probes_;
   LinearSolver solver_;
 };

@@ -109,7 +109,8 @@ void NewtonSolver::solve(const LinearProblem& problem, const LinearSettings& set
     const double gap = likely_gap(problem, slope, exact);
     const bool descends = slope < 0;
     const bool last = fit.iterations == settings.max_iterations || idle_rounds == kMostIdleRounds;
-    if (last || !descends || gap <= settings.tolerance * fit.objective ||
+    const bool arrives = exact && problem.loss.is_quadratic();
+    if (last || !descends || arrives || gap <= settings.tolerance * fit.objective ||
         fit.objective - kGapMargin * gap >= settings.cutoff) {
       certify(problem, exact, fit);
     }

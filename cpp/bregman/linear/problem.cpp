@@ -12,7 +12,12 @@ void Fit::start(const LinearProblem& problem, Indices on_columns) {
   columns = std::move(on_columns);
   weights.setZero(length(columns), problem.loss.width());
   weights.row(0) = problem.loss.first_intercept();
-  evaluate(problem);
+  scores.resize(problem.design.rows(), weights.cols());
+  for (Index c = 0; c < weights.cols(); ++c) scores.col(c).setConstant(weights(0, c));
+  problem.loss.evaluate(scores, loss);
+  objective = loss.value;
+  bound = 0;
+  iterations = 0;
 }
 
 void Fit::drop_columns(Index first, Index count) {

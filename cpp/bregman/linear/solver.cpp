@@ -30,7 +30,7 @@ bool suits_dual(const LinearProblem& problem, const Fit& fit) {
   if (!design.compressed()) return false;
   double squares = 0;
   for (const Index column : IndexSpan(fit.columns).subspan(1))
-    squares += std::pow(design.magnitude(column), 2);
+    squares += design.weighted_square(column, problem.sample.weight, problem.sample.total);
   const double row_curvature = problem.loss.typical_curvature() / design.rows();
   return problem.penalty.C() * squares / problem.sample.total * row_curvature <= kFirmRidge;
 }

@@ -4,6 +4,19 @@
 #include "bregman/numerics/rounding.hpp"
 
 namespace bregman {
+namespace {
+
+// One row waits for the last, so the sigmoid skips the logarithm that Link::at would take.
+std::pair<double, double> value_and_slope(const Link& link, double z) {
+  if (!link.is_sigmoid()) {
+    const Link::Terms terms = link.at(z);
+    return {terms.value.first(), terms.slope.first()};
+  }
+  const double tail = std::exp(-std::min(std::abs(z), kLargestExponent)), large = 1 / (1 + tail);
+  return {z < 0 ? tail * large : large, tail * large * large};
+}
+
+}  // namespace
 
 Eigen::RowVectorXd ClassLoss::first_intercept() const {
   if (!link_.is_sigmoid()) return Eigen::RowVectorXd::Zero(width());
@@ -63,10 +76,10 @@ double ClassLoss::best_mass(const Link& link, double stiffness, double mass, dou
   double low = target - pull, high = target, z = std::clamp(difference, low, high);
   double share = 0, last_move = kInfinity;
   for (int step = 0; step < kMostSteps; ++step) {
-    const Link::Terms terms = link.at(z);
-    share = terms.value.first();
+    const auto [value, slope] = value_and_slope(link, z);
+    share = value;
     const double excess = z + pull * share - target;
-    const double slope = terms.slope.first(), move = -excess / (1 + pull * slope);
+    const double move = -excess / (1 + pull * slope);
     if (std::abs(move) <= kShortStep && (slope > 0 || excess == 0 || step > 0)) {
       return total * std::clamp(share + slope * move, 0.0, 1.0);
     }

@@ -48,8 +48,10 @@ Link::Pieces Link::find(Values boundaries, Pack keys) const {
   keys.store(key);
   for (Index i = 0; i < Pack::kSize; ++i) {
     const Piece& piece = pieces_[last_at_most(boundaries, key[i])];
-    start[i] = piece.start, level[i] = piece.level;
-    slope[i] = piece.slope, constant[i] = piece.constant;
+    start[i] = piece.start;
+    level[i] = piece.level;
+    slope[i] = piece.slope;
+    constant[i] = piece.constant;
   }
   return {Pack::load(start), Pack::load(level), Pack::load(slope), Pack::load(constant)};
 }

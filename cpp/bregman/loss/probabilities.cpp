@@ -7,6 +7,7 @@
 namespace bregman {
 namespace {
 
+// Probabilities stay strictly between 0 and 1, and above the subnormal numbers.
 constexpr double kBelowOne = 1 - 0x1p-53, kLeastLog = -690;
 
 void sigmoid_rows(const double* log_odds, Index rows, double* out) {
@@ -18,7 +19,8 @@ void sigmoid_rows(const double* log_odds, Index rows, double* out) {
     for (Index i = 0; i < count; ++i) {
       const double large = 1 / (1 + tails[i]);
       const bool rises = log_odds[i] > 0;
-      out[2 * i + rises] = std::min(large, kBelowOne), out[2 * i + !rises] = tails[i] * large;
+      out[2 * i + rises] = std::min(large, kBelowOne);
+      out[2 * i + !rises] = tails[i] * large;
     }
   }
 }

@@ -21,9 +21,17 @@ class SquaredLoss final : public Loss {
   }
 
   void evaluate(const Matrix& scores, LossState& state) const override {
-    const auto residual = scores.col(0) - centred_;
-    state.gradient = sample_.weight.cwiseProduct(residual);
-    state.value = state.gradient.col(0).dot(residual) / 2;
+    state.gradient.resize(scores.rows(), 1);
+    const double *score = scores.data(), *target = centred_.data(), *weight = sample_.weight.data();
+    double* gradient = state.gradient.data();
+    Pack total = 0.0;
+    for (Index i = 0, end = scores.rows(); i < end; i += Pack::kSize) {
+      const Pack residual = Pack::load(score + i) - Pack::load(target + i);
+      const Pack weighted = Pack::load(weight + i) * residual;
+      weighted.store(gradient + i);
+      total = fused(weighted, residual, total);
+    }
+    state.value = total.sum() / 2;
   }
 
   void curvature(const LossState&, Index, Index, Eigen::Ref<Vector> out) const override {

@@ -47,15 +47,18 @@ void Cholesky::factor_panel(Index first, Index count) {
     subtract_columns(column, &lower_(0, first), size, j - first, &lower_(j, first), size, j, size);
     // Until now, inverse_pivot_ held the least pivot that rounding leaves meaningful.
     column[j] = std::max(inverse_pivot_[j], std::abs(column[j]));
-    const double inverse = inverse_pivot_[j] = 1 / std::sqrt(column[j]);
+    const double inverse = 1 / std::sqrt(column[j]);
+    inverse_pivot_[j] = inverse;
     for (Index i = j; i < size; ++i) column[i] *= inverse;
   }
 }
 
 void Cholesky::factor(const Watch& watch) {
-  constexpr Index kPanel = 48;
+  constexpr Index kPanel = 48;  // columns that stay in cache, after one product updates them
+  // A pivot is at least this share of its diagonal entry, and its inverse is finite.
+  constexpr double kLeastShare = 1e-14, kLeastPivot = 1e-290;
   const Index size = lower_.rows();
-  inverse_pivot_ = (1e-14 * lower_.diagonal()).cwiseMax(1e-290);
+  inverse_pivot_ = (kLeastShare * lower_.diagonal()).cwiseMax(kLeastPivot);
   lower_.triangularView<Eigen::StrictlyUpper>().setZero();
   for (Index first = 0; first < size; first += kPanel) {
     const Index count = std::min(kPanel, size - first), rest = size - first;
@@ -72,7 +75,8 @@ void Cholesky::forward(double* __restrict x) const {
   const Index size = lower_.rows();
   for (Index j = 0; j < size; ++j) {
     const double* column = &lower_(0, j);
-    const double known = x[j] *= inverse_pivot_[j];
+    const double known = x[j] * inverse_pivot_[j];
+    x[j] = known;
     for (Index i = j + 1; i < size; ++i) x[i] -= known * column[i];
   }
 }

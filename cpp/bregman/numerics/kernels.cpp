@@ -15,6 +15,19 @@ constexpr int tile_height(int width) {
 }
 constexpr Index kWorthWatching = 1 << 20;  // multiplications that outweigh reading the clock
 
+// Consults the watch whenever enough work has been done.
+struct Pacer {
+  const Watch& watch;
+  Index work = 0;
+
+  void add(Index multiplications) {
+    work += multiplications;
+    if (work <= kWorthWatching) return;
+    work = 0;
+    watch.check();
+  }
+};
+
 // Calls body(start, size as a compile-time constant) on pieces that cover [begin, end).
 template <int Most, class Body>
 void in_tiles(Index begin, Index end, Body&& body) {
@@ -95,7 +108,7 @@ void multiply_columns(ColumnBlock a, Index rows, const Matrix& w, Matrix& out, c
   constexpr Index kStreams = 12;  // as many columns as the prefetcher follows at once
   out.resize(rows, w.cols());
   const Index block = rows_in_cache(w.cols());
-  Index work = 0;
+  Pacer pacer{watch};
   for (Index start = 0; start < rows; start += block) {
     const Index end = std::min(rows, start + block);
     for (Index j = 0; j < a.count; j += kStreams) {
@@ -111,7 +124,7 @@ void multiply_columns(ColumnBlock a, Index rows, const Matrix& w, Matrix& out, c
                   columns, count, row, &w(j, c), w.rows(), &out(row, c), rows, j == 0);
             });
       });
-      if ((work += (end - start) * count) > kWorthWatching) work = 0, watch.check();
+      pacer.add((end - start) * count);
     }
   }
 }
@@ -137,7 +150,7 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
   const Index pairs = d.cols(), total = right.count * pairs;
   out.setZero(a.count, total);
   alignas(64) double scaled[kPanel * kBlock];
-  Index work = 0;
+  Pacer pacer{watch};
   for (Index start = 0; start < d.rows(); start += kBlock) {
     const Index rows = std::min(kBlock, d.rows() - start);
     const auto scale = [&](Index slot, const double* x, const double* factor) {
@@ -154,7 +167,7 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
           for (Index t = 0; t < count; ++t) scale(t, a[first + t], right[j]);
           add_products({scaled, kBlock, count}, 0, 0, {&d(start, 0), d.rows(), pairs}, rows,
                        &out(first, j * pairs), a.count);
-          if ((work += rows * pairs) > kWorthWatching) work = 0, watch.check();
+          pacer.add(rows * pairs);
         }
       }
       continue;
@@ -167,7 +180,7 @@ void weighted_products(ColumnBlock a, const ColumnBlock* b, const Matrix& d, Mat
         scale(t, right[(first + t) / pairs], &d(0, (first + t) % pairs));
       add_products(a, b ? 0 : first / pairs, start, {scaled, kBlock, count}, rows, &out(0, first),
                    a.count);
-      if ((work += rows * a.count) > kWorthWatching) work = 0, watch.check();
+      pacer.add(rows * a.count);
     }
   }
 }
