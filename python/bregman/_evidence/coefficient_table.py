@@ -58,7 +58,8 @@ def coefficient_table(
 
     Parameters
     ----------
-    model : fitted estimator
+    model : estimator
+        A fitted linear, subset or additive classifier or regressor.
     X, y, sample_weight
         The rows that it was fitted on.
     level : float

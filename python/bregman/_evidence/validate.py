@@ -47,7 +47,9 @@ def validate(
         Whole numbers count repeated rows, and the repeats are resampled. An exposure under the
         Poisson loss, or any other weight, stays with its row.
     n_resamples : int
+        The optimism is averaged over so many.
     random_state : int, Generator or RandomState, optional
+        It draws the resamples.
     n_jobs : int, optional
         Threads. The result does not depend on them.
     verbose : int
