@@ -12,7 +12,21 @@ if TYPE_CHECKING:
 
 
 def link(model: Any, axes: Any = None) -> "tuple[Axes, Axes]":
-    """A link and its losses, beside the logistic ones. Takes a `Link`, or a model with one."""
+    """A link and its losses, beside the logistic ones.
+
+    Parameters
+    ----------
+    model : Link or fitted estimator
+        A link, or a model with a single `link_`.
+    axes : pair of Axes, optional
+        For the link and for its losses.
+
+    Examples
+    --------
+    >>> left, right = bregman.plot.link(bregman.Link([-2, 0, 1], [0, 0.2, 1]))
+    >>> right.get_title()
+    'Matching loss'
+    """
     given = getattr(model, "link_", model)
     if not isinstance(given, Link):
         raise ValueError("plot.link takes a Link, or a fitted model with a single link_.")

@@ -11,7 +11,22 @@ if TYPE_CHECKING:
 
 
 def path(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """A `BestSubsetClassifierCV`'s score over k, for each C, with standard errors."""
+    """The held-out score over k, for each C, with standard errors.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        A `BestSubsetClassifierCV` or `BestSubsetRegressorCV`.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> model = bregman.BestSubsetClassifierCV().fit(X, X[:, 0] > X[:, 1])
+    >>> bregman.plot.path(model).get_title()
+    'Cross-validation'
+    """
     table = fitted_attribute(model, "path_", "BestSubsetClassifierCV")
     axes: Axes = new_axes() if ax is None else ax
     for C in np.unique(table["C"]):
@@ -30,7 +45,22 @@ def path(model: Any, ax: "Axes | None" = None) -> "Axes":
 
 
 def search(model: Any, ax: "Axes | None" = None) -> "Axes":
-    """A subset search's lower bound against its incumbent, over time."""
+    """A subset search's lower bound against its incumbent, over time.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Any that searched for a subset.
+    ax : Axes, optional
+        Where to draw; by default a new figure.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> model = bregman.BestSubsetClassifier(k=2).fit(X, X[:, 0] > X[:, 1])
+    >>> bregman.plot.search(model).get_title()
+    'Search: optimal'
+    """
     trace = fitted_attribute(model, "trace_", "best-subset estimator")
     seconds, objective, bound = trace["seconds"], trace["objective"], trace["lower_bound"]
     axes: Axes = new_axes() if ax is None else ax
