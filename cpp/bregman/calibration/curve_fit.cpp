@@ -7,12 +7,12 @@ namespace {
 
 // These are our own choices, made on held-out scores of four kinds of model on thirty tables.
 constexpr double kParameterCost = 1.25;  // in summed log loss; Akaike's is 1
-constexpr double kVoteScale = 3;         // a vote falls by a factor e for this much; Akaike's is 1
+constexpr double kBandVoteScale = 3;     // a vote falls by a factor e for this much; Akaike's is 1
 constexpr double kVoteTolerance = 1e-2;  // a fit this near its optimum has the same vote
 
 constexpr double kWidestBand = 1e6;  // stands for infinity, and keeps the curve strictly rising
 constexpr double kExactTolerance = 1e-12;  // for each row, when the caller gives the band
-constexpr int kMostSteps = 50;
+constexpr int kMostCurveSteps = 50;
 
 // log(sum over columns of exp(terms)), for each row.
 Eigen::ArrayXd log_sum_exp(const Eigen::ArrayXXd& terms) {
@@ -65,7 +65,7 @@ CurveCalibration::Line CurveCalibration::fit_line(const Vector& x) {
     return loss((at.level + at.slope * x.array()).matrix(), gradient_, curvature_);
   };
   double value = probe(line);
-  for (int round = 0; round < kMostSteps; ++round) {
+  for (int round = 0; round < kMostCurveSteps; ++round) {
     const double mean = curvature_.dot(x) / curvature_.sum();
     const auto centred = (x.array() - mean).matrix();
     const double slope_step = -gradient_.dot(centred) / curvature_.dot(centred.cwiseAbs2());
@@ -99,8 +99,9 @@ void CurveCalibration::fit_bands(const Vector& positions, std::span<const Band> 
     double parameters = 2;
     if (band.flatter > 1) {
       projection_.solve(x.data(), {line.slope / band.flatter, line.slope * band.steeper},
-                        derivatives, {tolerance, kMostSteps}, true, fit, watch);
-      parameters += double(std::count(projection_.tight(), projection_.tight() + x.size() - 1, 0));
+                        derivatives, {tolerance, kMostCurveSteps}, true, fit, watch);
+      parameters +=
+          double(std::count(projection_.tight(), projection_.tight() + x.size() - 1, kFree));
     }
     const double criterion = loss(fit, gradient_, curvature_) + kParameterCost * parameters;
     candidates_.push_back({fit, band.flatter, criterion});
@@ -115,7 +116,7 @@ Vector CurveCalibration::average() {
   double votes = 0, log_band = 0;
   for (Index k = 0; k < length(candidates_); ++k) {
     const auto z = candidates_[k].log_odds.array();
-    const double log_vote = (best - candidates_[k].criterion) / kVoteScale;
+    const double log_vote = (best - candidates_[k].criterion) / kBandVoteScale;
     others.col(k) = log_vote - z.max(0.0) - (1 + (-z.abs()).exp()).log();
     events.col(k) = others.col(k) + z;
     log_band += std::exp(log_vote) * std::log(candidates_[k].band);

@@ -13,15 +13,15 @@ constexpr double kInterceptRidge = 0.1, kOwnRidge = 0.5, kRootRidge = 1.0 / (12 
 // this share of the estimated overfitting is added again.
 constexpr double kOverfittingDoubt = 0.25;
 // A fit's vote falls by a factor e for this much summed log loss. Hedging beat choosing.
-constexpr double kVoteScale = 7;
-constexpr double kHopelessCriterion = 3 * kVoteScale;
+constexpr double kRidgeVoteScale = 7;
+constexpr double kHopelessCriterion = 3 * kRidgeVoteScale;
 
 // The bend is one number, so this many scores are enough to choose it, or this many rows.
 constexpr Index kScoresForBend = 1 << 18, kRowsForBend = 1024;
 // On the fall in summed log loss that a step promises: far below the noise of the weights, which is
 // half a unit for each.
 constexpr double kTolerancePerWeight = 1e-3;
-constexpr int kMostSteps = 100;
+constexpr int kMostDescentSteps = 100;
 
 // A row costs the square of this for each class, so the full matrix gives way to a few rivals, and
 // then to each class's own scores.
@@ -31,7 +31,7 @@ Index sources_for(Index classes) {
 }
 
 // x' inverse(L L') x for each row of a tile, given U = inverse(L').
-void inverse_lengths(ColumnBlock x, Index rows, const Matrix& upper, double* out) {
+void tile_reaches(ColumnBlock x, Index rows, const Matrix& upper, double* out) {
   for (Index i = 0; i < rows; i += Pack::kSize) {
     Pack squares = 0.0;
     for (Index j = 0; j < x.count; ++j) {
@@ -163,7 +163,7 @@ void MatrixScaling::descend(const Watch& watch) {
     for (Index c = 0; c < classes_; ++c) factors_[c].solve(&direction(0, c));
   };
   memory_.clear();
-  for (int round = 0; round < kMostSteps; ++round) {
+  for (int round = 0; round < kMostDescentSteps; ++round) {
     const Matrix gradient = full_gradient(weights);
     Matrix step = -gradient;
     memory_.apply(step, apply_metric);
@@ -195,7 +195,7 @@ double MatrixScaling::left_out_loss(const Watch& watch) {
     subtract_labels(part, residuals);
     reach.resize(moved.rows());
     for (Index c = 0; c < classes_; ++c) {
-      inverse_lengths(columns_->of(c, part.features), moved.rows(), inverses[c], reach.data());
+      tile_reaches(columns_->of(c, part.features), moved.rows(), inverses[c], reach.data());
       reach.array() *= part.weight.array().min(1.0);
       const auto residual = residuals.col(c).array();
       const auto leverage = reach.array() * residual.abs() * (1 - residual.abs());
@@ -238,7 +238,7 @@ void MatrixScaling::average(const std::vector<Candidate>& candidates) {
   double votes = 0;
   map_.weights.setZero();
   for (const Candidate& candidate : candidates) {
-    const double vote = std::exp((best - candidate.criterion) / kVoteScale);
+    const double vote = std::exp((best - candidate.criterion) / kRidgeVoteScale);
     map_.weights += vote * candidate.weights;
     votes += vote;
   }

@@ -1,6 +1,6 @@
 #include "bregman/calibration/score_bins.hpp"
 
-#include "bregman/single_index/quantiles.hpp"
+#include "bregman/calibration/quantiles.hpp"
 
 namespace bregman {
 namespace {

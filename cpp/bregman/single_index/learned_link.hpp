@@ -1,7 +1,9 @@
 #pragma once
 
-#include "bregman/linear/solver.hpp"
+#include "bregman/linear/leverage.hpp"
+#include "bregman/numerics/line_search.hpp"
 #include "bregman/numerics/sort.hpp"
+#include "bregman/single_index/tempering.hpp"
 
 namespace bregman {
 
@@ -31,10 +33,20 @@ class LearnedLink {
   Matrix score_curvature(const LinearProblem& problem) const;
   void update_shape_metric(const LinearProblem& problem);
   LinearProblem stiffened(LinearProblem problem) const;
+  Eigen::Map<Matrix> weights_in(Matrix& unknowns) const;
+  Matrix gradient(const LinearProblem& problem) const;
+  void update_metrics(const LinearProblem& problem);
+  void apply_metrics(const LinearProblem& problem, Matrix& unknowns);
+  double advance(const LinearProblem& problem, LinePoint start, Matrix& step);
   void descend(const LinearProblem& problem, Index max_iterations, double goal);
   double shape_parameters(const LinearProblem& problem);
   double left_out_loss(const LinearProblem& problem);
+  Tempering left_out_line(const LinearProblem& problem, const Matrix& base_rates, Fit& logistic);
+  double expected_loss(const LinearProblem& problem, bool leaves_out, double enough);
   Curve curve() const;
+  void keep_curve(const LinearProblem& problem, double gain);
+  void keep_line(const LinearProblem& problem, const Tempering& line, const Matrix& base_rates,
+                 Fit& logistic);
 
   LinearSolver linear_;
   Sorter sorter_;
@@ -50,6 +62,7 @@ class LearnedLink {
   Matrix linked_, link_slope_, score_gradient_;
   LossState loss_;
 
+  Matrix score_change_, trial_scores_;
   Metric metric_;
   Cholesky shape_metric_;
   SecantMemory memory_;

@@ -190,11 +190,11 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
     def _sql_inputs(self) -> list[str]:
         if not isinstance(self.estimator_, ScoreModel):
             raise ValueError(f"{type(self.estimator_).__name__} cannot be written in SQL.")
-        return list(self.estimator_._context["schema"].names)
+        return self.estimator_._sql_inputs()
 
     def _sql(self, query: Query, label: Any) -> str:
         model, calibrators = self.estimator_, self.calibrators_
-        scores = log_weights_sql(model._fitted_family(), query, _sql_scores(model, query))
+        scores = log_weights_sql(model._fitted_family(), query, model._sql_scores(query))
         if len(scores) > 1:
             # A calibrator magnifies differences near 0 and 1, so these keep the core's limits.
             limits = np.exp(-LARGEST_EXPONENT), np.nextafter(1, 0)
@@ -221,14 +221,6 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
         tags.input_tags.sparse, tags.input_tags.allow_nan = inner.sparse, inner.allow_nan
         tags.input_tags.pairwise = inner.pairwise
         return tags
-
-
-def _sql_scores(model: Any, query: Query) -> list[str]:
-    if hasattr(model, "_sql_scores"):
-        return list(model._sql_scores(query))
-    linear = model._coefficients()
-    rows = zip(linear.coef, linear.intercept, strict=True)
-    return [linear.schema.sql_score(query, coef, b, linear.center) for coef, b in rows]
 
 
 def _columns_of(model: Any, labels: Array, codes: Array, weights: Array | None) -> Array:

@@ -54,8 +54,8 @@ class LearnedLinkClassifier(Classifier, IndexModel):
     ----------
     C : float
         The inverse strength of the ridge.
-    standardize : bool
-    class_weight : dict or "balanced", optional
+    standardize, class_weight
+        As in `LinearClassifier`.
     max_iter : int
         The limit on joint steps, after the logistic fit.
 
@@ -70,6 +70,14 @@ class LearnedLinkClassifier(Classifier, IndexModel):
     n_iter_ : int
     coef_, intercept_, coef_names_, classes_
         As in `LinearClassifier`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(2000, 2))
+    >>> y = rng.random(2000) < np.where(X[:, 0] > X[:, 1], 0.8, 0.1)
+    >>> bregman.LearnedLinkClassifier().fit(X, y).link_.is_sigmoid
+    False
     """
 
     def __init__(
