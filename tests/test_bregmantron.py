@@ -14,7 +14,13 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 import references
-from bregman import BregmanTronClassifier, LinearClassifier, Link, SLIsotronRegressor
+from bregman import (
+    BregmanTronClassifier,
+    IsotonicRegression,
+    LinearClassifier,
+    Link,
+    SLIsotronRegressor,
+)
 from references import classification, link_terms, standardized
 
 
@@ -104,10 +110,34 @@ def test_each_round_replays_with_a_general_solver(target, parameters):
 def test_automatic_step_and_least_slope(max_slope):
     X, y = classification(200, 5)
     model = BregmanTronClassifier(max_slope=max_slope)
-    ranges = np.array([np.ptp(state.scores) for state in iterates(model, X, y, 10)[1:]])
+    states = iterates(model, X, y, 10)
+    ranges = np.array([np.ptp(state.scores) for state in states[1:]])
     largest = np.linalg.eigvalsh(design(X).T @ design(X) / len(y))[-1]
-    assert_allclose(model.history_["learning_rate"], 1 / (max_slope * largest), rtol=1e-3)
+    rates, safe = model.history_["learning_rate"], 1 / (max_slope * largest)
+    gradients = np.array([design(X).T @ (y - state.fitted) / len(y) for state in states[:-1]])
+    falls = -np.diff(gradients, axis=0)
+    secants = rates[:-1] * (gradients[:-1] * falls).sum(axis=1) / (falls**2).sum(axis=1)
+    expected = np.where(secants > 0, secants, np.inf).clip(safe, 30 * safe)
+    assert_allclose(rates, [safe, *expected], rtol=1e-3)
     assert_allclose(model.history_["min_slope"], np.minimum(max_slope / 100, 0.02 / ranges))
+
+
+@pytest.mark.parametrize("rounds", [3, 25, 40, 41, 60])
+def test_a_link_that_starts_from_the_last_round_is_the_one_fitted_afresh(rounds):
+    X, y = classification(2000, 8)
+    model = BregmanTronClassifier(learning_rate=1.0, max_iter=rounds, tol=0).fit(X, y)
+    scores = X @ model.coef_.ravel() + model.intercept_
+    least = model.history_["min_slope"][-1]
+    afresh = IsotonicRegression(min_slope=least, max_slope=1, y_min=0, y_max=1).fit(scores, y)
+    assert_allclose(model.link_(scores), afresh.predict(scores), atol=1e-9)
+
+
+def test_secant_steps_need_a_fraction_of_the_rounds():
+    X, y = classification(500, 6, strength=3)
+    X[:, 1:] += 2 * X[:, :1]
+    quick = BregmanTronClassifier(max_iter=40, tol=0).fit(X, y).history_
+    safe = BregmanTronClassifier(learning_rate=quick["learning_rate"][0], max_iter=200, tol=0)
+    assert quick["squared_error"][-1] <= safe.fit(X, y).history_["squared_error"][-1]
 
 
 def test_the_last_slope_bound_serves_later_rounds():
@@ -254,6 +284,13 @@ def test_probabilities_follow_the_link_but_stay_inside():
     assert (by_link.min(), by_link.max()) == (0, 1)
     assert ((chances > 0) & (chances < 1)).all()
     assert_allclose(chances[:, 1], by_link, atol=1.01e-6)
+
+
+@pytest.mark.parametrize("model", [BregmanTronClassifier(), LinearClassifier(loss="quadratic")])
+def test_scores_beyond_the_ends_of_a_link_keep_their_order(model):
+    X, y = classification()
+    far = np.outer([-5000, -42, -41, -40, 40, 41, 42, 5000], model.fit(X, y).coef_)
+    assert (np.diff(model.decision_function(far)) > 0).all()
 
 
 def test_many_classes_go_one_against_the_rest():

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+import scipy.optimize
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize
 
+import bregman
 import references
 from bregman import IsotonicRegression, isotonic_regression
 
@@ -186,3 +188,60 @@ def test_the_limit_on_y_applies_before_the_least_rise_is_subtracted(max_slope):
     assert_allclose(isotonic_regression([0, -9e149], **slopes), [-7e149, -2e149])
     with pytest.raises(ValueError, match="beyond 1e150"):
         isotonic_regression([0, 1.2e150], **slopes)
+
+
+def long_sample(kind, seed, rows=3000):
+    """Sorted positions, targets and weights, for the paths that only long inputs take."""
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.normal(size=rows))
+    y, weights = np.tanh(x) + rng.normal(size=rows), None
+    if kind == "labels":
+        y = 1.0 * (rng.logistic(size=rows) < 8 * x - 4)
+    elif kind == "ties":
+        x = x.round(2)
+    elif kind == "skewed":
+        x, y = np.exp(3 * x), y + rng.standard_cauchy(rows)
+    elif kind == "weighted":
+        weights = rng.lognormal(0, 3, rows)
+    elif kind == "offset":
+        y += 1e6
+    elif kind == "exact":
+        y = x.clip(-1, 1)
+    return x, y, weights
+
+
+LONG_KINDS = ["noisy", "labels", "ties", "skewed", "weighted", "offset", "exact"]
+
+
+@pytest.mark.parametrize("kind", LONG_KINDS)
+@pytest.mark.parametrize("slopes", [(0, 0.3), (0, 5), (0.01, 1)])
+@pytest.mark.parametrize("limits", [(-np.inf, np.inf), (0, 1)])
+def test_a_long_fit_is_feasible_and_meets_the_optimality_conditions(limits, slopes, kind):
+    """A step's multiplier is the sum of the residuals before it, plus the first value's."""
+    x, y, weights = long_sample(kind, 0)
+    (least, most), (low, high) = np.divide(slopes, max(1, np.ptp(x) / 10)), limits
+    fit = isotonic_regression(
+        y, x=x, sample_weight=weights, min_slope=least, max_slope=most, y_min=low, y_max=high
+    )
+    weights, slack = np.ones(len(y)) if weights is None else weights, 1e-13 * np.abs(y).max()
+    above_least = np.r_[fit[0] - low, np.diff(fit) - least * np.diff(x), high - fit[-1]]
+    below_most = np.r_[np.inf, most * np.diff(x) - np.diff(fit), np.inf]
+    assert min(above_least.min(), below_most.min()) >= -slack
+    sums = np.r_[0, np.cumsum(weights * (fit - y))]
+    could_shrink, could_grow = sums[above_least > slack], sums[below_most > slack]
+    assert could_grow.max() <= could_shrink.min(initial=np.inf) + slack * weights.sum()
+
+
+@pytest.mark.parametrize("kind", LONG_KINDS)
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("rows", [1100, 30_000])
+def test_the_estimator_on_many_unsorted_rows_is_scipys_fit(rows, sign, kind):
+    x, y, weights = long_sample(kind, 1, rows)
+    counted = np.ones(rows) if weights is None else weights * (np.arange(rows) % 7 > 0)
+    at, group = np.unique(x[counted > 0], return_inverse=True)
+    totals, sums = (np.bincount(group, part[counted > 0]) for part in (counted, counted * y))
+    expected = scipy.optimize.isotonic_regression(sums / totals, weights=totals).x
+    order = np.random.default_rng(0).permutation(rows)
+    model = bregman.IsotonicRegression(increasing=sign > 0)
+    model.fit(x[order], sign * y[order], None if weights is None else counted[order])
+    assert_allclose(sign * model.predict(x), np.interp(x, at, expected), rtol=1e-11, atol=1e-11)

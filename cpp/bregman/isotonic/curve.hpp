@@ -57,8 +57,14 @@ struct Curve {
   std::vector<double> x, y;
 
   CurveView view() const { return {x, y}; }
-  void clear() { x.clear(), y.clear(); }
-  void add(double at, double value) { x.push_back(at), y.push_back(value); }
+  void clear() {
+    x.clear();
+    y.clear();
+  }
+  void add(double at, double value) {
+    x.push_back(at);
+    y.push_back(value);
+  }
 };
 
 }  // namespace bregman

@@ -31,7 +31,8 @@ void insert_at(T (&values)[N], int position, T value) {
 }  // namespace
 
 DerivativeTree::Id DerivativeTree::new_branch() {
-  Branch& branch = branches_[branch_count_] = Branch{};
+  Branch& branch = branches_[branch_count_];
+  branch = {};
   std::ranges::fill(branch.g, kWall);
   return branch_count_++;
 }
@@ -40,13 +41,17 @@ void DerivativeTree::reset(double low, double high, Index steps) {
   // A step adds two points, and a split leaves both halves at least half full.
   const Index most_leaves = 2 * steps / (kLeafPoints / 2 - 2) + 2;
   require(most_leaves < std::numeric_limits<Id>::max(), "Too many points for max_slope.");
-  Leaf& leaf = *leaves_.reserve(most_leaves) = Leaf{{low, low, high, high}, {-kWall}};
+  Leaf& leaf = *leaves_.reserve(most_leaves);
+  leaf = {{low, low, high, high}, {-kWall}};
   std::fill(leaf.g + 3, std::end(leaf.g), kWall);
   branches_.reserve(most_leaves / (kFanout / 2 - 1) + 16);
-  leaf_count_ = 1, branch_count_ = 0, height_ = 1, root_size_ = 1;
-  Branch& root = branches_[root_ = new_branch()];
-  root.g[0] = -kWall, root.size[0] = 4;
-  path_[lowest_entry_ = 0] = {&root, 0, {}, {}};
+  leaf_count_ = height_ = root_size_ = 1;
+  branch_count_ = lowest_entry_ = 0;
+  root_ = new_branch();
+  Branch& root = branches_[root_];
+  root.g[0] = -kWall;
+  root.size[0] = 4;
+  path_[0] = {&root, 0, {}, {}};
 }
 
 double DerivativeTree::update_leaf(Leaf& leaf, int size, Map map, double rise) {
@@ -57,7 +62,8 @@ double DerivativeTree::update_leaf(Leaf& leaf, int size, Map map, double rise) {
   for (int i = 0; i < kLeafPoints; i += Pack::kSize) {
     const Pack old_f = Pack::load(leaf.f + i);
     const Pack new_g = Pack::load(leaf.g + i) + fused(map.slope, old_f, map.offset);
-    new_g.store(g + i), (old_f + map.shift).store(f + i);
+    new_g.store(g + i);
+    (old_f + map.shift).store(f + i);
     below += count_negative(new_g);
   }
   // Rounding can put the zero just outside the leaf that the branches chose.
@@ -70,7 +76,8 @@ double DerivativeTree::update_leaf(Leaf& leaf, int size, Map map, double rise) {
     if_less(position, gap, Pack::load(f + i), Pack::load(f + i - 2) + rise).store(leaf.f + i);
     if_less(position, gap, Pack::load(g + i), Pack::load(g + i - 2)).store(leaf.g + i);
   }
-  leaf.f[right] = zero, leaf.f[right + 1] = zero + rise;
+  leaf.f[right] = zero;
+  leaf.f[right + 1] = zero + rise;
   leaf.g[right] = leaf.g[right + 1] = 0;
   return zero;
 }
@@ -117,7 +124,8 @@ void DerivativeTree::defer(int level, Map left, Map right) {
 void DerivativeTree::catch_up(int level) {
   Visit& visit = path_[level];
   update_branch(*visit.branch, visit.position, visit.left, visit.right);
-  defer(level + 1, std::exchange(visit.left, {}), std::exchange(visit.right, {}));
+  defer(level + 1, visit.left, visit.right);
+  visit.left = visit.right = {};
 }
 
 double DerivativeTree::step(double weight, double y, double rise) {
@@ -135,7 +143,8 @@ double DerivativeTree::step(double weight, double y, double rise) {
     const int at = std::max(below - 1, 0);
     const Map owed = Map{branch->slope[at], branch->offset[at], branch->shift[at]}.then(map);
     update_branch(*branch, at, map, map.then({0, 0, rise}));
-    path_[level].branch = branch, path_[level].position = at;
+    path_[level].branch = branch;
+    path_[level].position = at;
     map = owed;
     if (level == 0) break;
     branch = &branches_[branch->child[at]];
@@ -143,7 +152,8 @@ double DerivativeTree::step(double weight, double y, double rise) {
   Id& size = size_below(0);
   const double zero =
       update_leaf(leaves_[path_[0].branch->child[path_[0].position]], size, map, rise);
-  if ((size += 2) > kLeafPoints - 2) split();
+  size += 2;
+  if (size > kLeafPoints - 2) split();
   return zero;
 }
 
@@ -162,8 +172,10 @@ void DerivativeTree::split() {
     if (level == height_) {
       const Id old_root = std::exchange(root_, new_branch());
       parent = {&branches_[root_], 0, {}, {}};
-      parent.branch->child[0] = old_root, parent.branch->g[0] = -kWall;
-      ++height_, root_size_ = 1;
+      parent.branch->child[0] = old_root;
+      parent.branch->g[0] = -kWall;
+      ++height_;
+      root_size_ = 1;
     } else if (level > 0) {
       catch_up(level);
     }
@@ -171,20 +183,25 @@ void DerivativeTree::split() {
     Branch& branch = *parent.branch;
     const int next = parent.position + 1;
     branch.size[parent.position] = kept;
-    insert_at(branch.f, next, first_f), insert_at(branch.g, next, first_g);
-    insert_at(branch.child, next, sibling), insert_at(branch.size, next, moved);
+    insert_at(branch.f, next, first_f);
+    insert_at(branch.g, next, first_g);
+    insert_at(branch.child, next, sibling);
+    insert_at(branch.size, next, moved);
     for (auto* debt : {&branch.slope, &branch.offset, &branch.shift}) insert_at(*debt, next, 0.0);
-    if (++size_below(level + 1) < kFanout) return;
+    ++size_below(level + 1);
+    if (size_below(level + 1) < kFanout) return;
 
     kept = moved = kFanout / 2;
-    Branch& other = branches_[sibling = new_branch()];
+    sibling = new_branch();
+    Branch& other = branches_[sibling];
     for (auto field : {&Branch::f, &Branch::slope, &Branch::offset, &Branch::shift}) {
       move_tail(branch.*field, other.*field, kept, kept, 0.0);
     }
     move_tail(branch.g, other.g, kept, kept, kWall);
     move_tail(branch.child, other.child, kept, kept, 0);
     move_tail(branch.size, other.size, kept, kept, 0);
-    first_f = other.f[0], first_g = other.g[0];
+    first_f = other.f[0];
+    first_g = other.g[0];
   }
 }
 

@@ -56,7 +56,10 @@ template <bool Weighted>
 void Pooling::add_chunk(Index begin, Index end) {
   const double* y = y_ + begin;
   Index count = end - begin, falls = 0, rises = 0;
-  for (Index i = 1; i < count; ++i) falls += (y[i] < y[i - 1]), rises += (y[i] > y[i - 1]);
+  for (Index i = 1; i < count; ++i) {
+    falls += y[i] < y[i - 1];
+    rises += y[i] > y[i - 1];
+  }
   if (falls == 0 && rises > 0) {
     if (fit_ != y_) std::copy_n(y, count, fit_ + begin);
     for (Index i = begin; i < end && add(point(i));) ++i;
@@ -100,7 +103,10 @@ void Pooling::add_chunk(Index begin, Index end) {
 
 void Pooling::solve(const double* y, const double* weight, Index count, bool check_y, double* fit,
                     const Watch& watch) {
-  y_ = y, fit_ = fit, weight_ = weight, depth_ = 0;
+  y_ = y;
+  fit_ = fit;
+  weight_ = weight;
+  depth_ = 0;
   pooled_.reserve(count / 2 + 1);
   for (Index begin = 0; begin < count; begin += kChunk) {
     if (begin / kChunk % 64 == 63) watch.check();

@@ -13,7 +13,8 @@ void ConvexProjection::solve(const double* x, const SlopeConstraints& limits,
   for (int round = 0; round < settings.max_steps; ++round) {
     watch.check();
     trial_ = fit - gradient_.cwiseQuotient(curvature_);
-    solver_.solve({x, trial_.data(), curvature_.data(), fit.size()}, limits, trial_.data(), watch);
+    solver_.solve({x, trial_.data(), curvature_.data(), fit.size()}, limits, trial_.data(), watch,
+                  round > 0);
     step_ = trial_ - fit;
     const double descent = -gradient_.dot(step_);
     if (feasible && descent <= settings.tolerance) {

@@ -24,7 +24,7 @@ class ConvexProjection {
              Settings settings, bool feasible, Vector& fit, const Watch& watch);
 
   // How each step of the result is tight, as in IsotonicSolver.
-  const std::int8_t* tight() const { return solver_.tight(); }
+  const Tightness* tight() const { return solver_.tight(); }
 
  private:
   IsotonicSolver solver_;

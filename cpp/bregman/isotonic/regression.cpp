@@ -1,33 +1,46 @@
 #include "bregman/isotonic/regression.hpp"
 
+#include <cstring>
+
 #include "bregman/isotonic/targets.hpp"
 
 namespace bregman {
-namespace {
-
-constexpr const char* kBadPosition = "Input X contains NaN or infinity.";
-
-}  // namespace
 
 void TiedPoints::reset(Index most) {
-  x_.reserve(most), y_.reserve(most), weight_.reserve(most);
+  for (Buffer<double>* field : {&x_, &y_, &weight_}) field->reserve(most);
   count_ = 0;
 }
 
-void collect_knots(Points fitted, const std::int8_t* tight, Curve& curve) {
+void TiedPoints::assign(std::span<const Keyed> sorted, const double* y, const double* weights) {
+  reset(length(sorted));
+  // Most scores differ, and a count in a register makes that case quick.
+  Index count = 0;
+  for (const auto [x, row] : sorted) {
+    if (count > 0 && x == x_[count - 1]) {
+      merge(count - 1, y[row], weights[row]);
+    } else {
+      set(count++, x, y[row], weights[row]);
+    }
+  }
+  count_ = count;
+}
+
+void collect_knots(Points fitted, const Tightness* tight, Curve& curve) {
   curve.clear();
   curve.add(fitted.x[0], fitted.y[0]);
-  // Knots fall unpredictably, so a chunk's are first listed without a branch.
-  constexpr Index kChunk = 256;
   const Index last = fitted.count - 1;
-  for (Index begin = 1; begin < last; begin += kChunk) {
-    Index knots[kChunk], count = 0;
-    for (Index i = begin, end = std::min(last, begin + kChunk); i < end; ++i) {
-      knots[count] = i;
-      count +=
-          tight ? (tight[i - 1] != tight[i]) | (tight[i] == 0) : fitted.y[i - 1] != fitted.y[i + 1];
+  if (tight) {
+    // Long runs of steps are held alike, so they are skipped a word at a time.
+    constexpr Index kWord = 8;
+    for (Index i = 1; i < last; ++i) {
+      while (i + kWord < last && tight[i] != kFree && !std::memcmp(tight + i - 1, tight + i, kWord))
+        i += kWord;
+      if (tight[i - 1] != tight[i] || tight[i] == kFree) curve.add(fitted.x[i], fitted.y[i]);
     }
-    for (const Index i : std::span(knots, count)) curve.add(fitted.x[i], fitted.y[i]);
+  } else {
+    for (Index i = 1; i < last; ++i) {
+      if (fitted.y[i - 1] != fitted.y[i + 1]) curve.add(fitted.x[i], fitted.y[i]);
+    }
   }
   if (last > 0) curve.add(fitted.x[last], fitted.y[last]);
 }
@@ -68,28 +81,52 @@ bool IsotonicRegression::ranks_agree(Values x, Values y, const Weights& weights,
   double covariance = 0, scale = 0;
   for_each_rank(y, kBadTarget, [&](Index row, double rank) {
     const double term = weights[row] * x_rank[row] * rank;
-    covariance += term, scale += std::abs(term);
+    covariance += term;
+    scale += std::abs(term);
   });
   return covariance >= -1e-14 * scale;
+}
+
+// Sorts the rows, and merges them with points that stand for others.
+void IsotonicRegression::gather(Values x, Values y, const Weights& weights, IndexSpan rows,
+                                std::span<const Thinning::Point> pooled, const Watch& watch) {
+  const auto has_weight = [&](Index row) { return weights[row] > 0; };
+  const bool needs_rows = pooled.empty() || std::ranges::any_of(rows, has_weight);
+  const auto sorted = needs_rows ? sort_rows(sorter_, x, weights, rows, kBadPosition, watch)
+                                 : std::span<const Keyed>();
+  tied_.reset(length(sorted) + length(pooled));
+  auto next = pooled.begin();
+  const auto add_pooled_before = [&](double end) {
+    for (; next != pooled.end() && next->x < end; ++next) tied_.add(next->x, next->y, next->weight);
+  };
+  for (Index i = 0; i < length(sorted); ++i) {
+    watch.check_sometimes(i);
+    prefetch_ahead(sorted, i, y);
+    prefetch_ahead(sorted, i, weights.values);
+    add_pooled_before(sorted[i].key);
+    tied_.add(sorted[i].key, y[sorted[i].item], weights[sorted[i].item]);
+  }
+  add_pooled_before(kInfinity);
 }
 
 const IsotonicRegression::Result& IsotonicRegression::fit(Values x, Values y,
                                                           const Weights& weights, IndexSpan rows,
                                                           const IsotonicSettings& settings,
                                                           const Watch& watch) {
-  for (const Index row : rows) require(std::abs(y[row]) <= kLargestTarget, kBadTarget);
   result_.increasing = settings.direction == Direction::kFromRanks
                            ? ranks_agree(x, y, weights, rows, watch)
                            : settings.direction == Direction::kIncreasing;
-  const auto sorted = sort_rows(sorter_, x, weights, rows, kBadPosition, watch);
-  tied_.reset(length(sorted));
-  for (Index i = 0; i < length(sorted); ++i) {
-    watch.check_sometimes(i);
-    prefetch_ahead(sorted, i, y), prefetch_ahead(sorted, i, weights.values);
-    tied_.add(sorted[i].key, y[sorted[i].item], weights[sorted[i].item]);
+  const bool is_thinned =
+      settings.limits.is_plain() && thinning_.thin(x, y, weights, rows, result_.increasing, watch);
+  if (is_thinned) {
+    gather(x, y, weights, thinning_.rows_left(), thinning_.points(), watch);
+  } else {
+    for (const Index row : rows) require(std::abs(y[row]) <= kLargestTarget, kBadTarget);
+    gather(x, y, weights, rows, {}, watch);
   }
   Points points = tied_.points();
-  if (weights.values.empty() && points.count == length(rows)) points.weight = nullptr;
+  if (!is_thinned && weights.values.empty() && points.count == length(rows))
+    points.weight = nullptr;
   solve(points, settings.limits, result_.increasing, tied_.y(), watch);
   const bool bounded = settings.limits.max_slope < kInfinity;
   collect_knots(points, bounded ? solver_.tight() : nullptr, result_.curve);

@@ -4,7 +4,7 @@
 #include "bregman/data/input.hpp"
 #include "bregman/isotonic/curve.hpp"
 #include "bregman/isotonic/solver.hpp"
-#include "bregman/numerics/sort.hpp"
+#include "bregman/isotonic/thinning.hpp"
 
 namespace bregman {
 
@@ -22,22 +22,33 @@ class TiedPoints {
   // x must not fall, and the weight must be positive.
   void add(double x, double y, double weight) {
     if (count_ > 0 && x == x_[count_ - 1]) {
-      weight_[count_ - 1] += weight;
-      y_[count_ - 1] += (y - y_[count_ - 1]) * (weight / weight_[count_ - 1]);
+      merge(count_ - 1, y, weight);
     } else {
-      x_[count_] = x, y_[count_] = y, weight_[count_++] = weight;
+      set(count_++, x, y, weight);
     }
   }
+  // The same for all the rows of a sort, at once.
+  void assign(std::span<const Keyed> sorted, const double* y, const double* weights);
   Points points() const { return {x_.data(), y_.data(), weight_.data(), count_}; }
   double* y() { return y_.data(); }
 
  private:
+  void set(Index i, double x, double y, double weight) {
+    x_[i] = x;
+    y_[i] = y;
+    weight_[i] = weight;
+  }
+  void merge(Index i, double y, double weight) {
+    weight_[i] += weight;
+    y_[i] += (y - y_[i]) * (weight / weight_[i]);
+  }
+
   Buffer<double> x_, y_, weight_;
   Index count_ = 0;
 };
 
 // The points at which a fit changes slope, given how each of its steps is tight (or null).
-void collect_knots(Points fitted, const std::int8_t* tight, Curve& curve);
+void collect_knots(Points fitted, const Tightness* tight, Curve& curve);
 
 class IsotonicRegression {
  public:
@@ -59,6 +70,10 @@ class IsotonicRegression {
              const Watch& watch);
   bool ranks_agree(Values x, Values y, const Weights& weights, IndexSpan rows, const Watch& watch);
 
+  void gather(Values x, Values y, const Weights& weights, IndexSpan rows,
+              std::span<const Thinning::Point> pooled, const Watch& watch);
+
+  Thinning thinning_;
   Sorter sorter_;
   Buffer<double> x_rank_;
   TiedPoints tied_;

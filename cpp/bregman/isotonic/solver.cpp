@@ -21,27 +21,29 @@ void check_feasible(double least_rise, const SlopeConstraints& limits) {
 
 }  // namespace
 
-void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double* fit,
-                           const Watch& watch) {
-  const Index count = points.count;
-  Eigen::Map<Eigen::ArrayXd> values(fit, count);
-  if (points.weight) {
-    // A power of two brings the weights to at most 1 without rounding them.
-    const Eigen::Map<const Eigen::ArrayXd> given(points.weight, count);
-    require(given.maxCoeff() < kInfinity, "sample_weight is too large: its sum overflows.");
-    const double scale = std::ldexp(0.5, -std::max(std::ilogb(given.maxCoeff()), -1000));
-    Eigen::Map<Eigen::ArrayXd>(weight_.reserve(count), count) = (given * scale).max(1e-150);
-    points.weight = weight_.data();
-  }
+// A power of two brings the weights to at most 1 without rounding them.
+const double* IsotonicSolver::scaled_weights(Points points) {
+  constexpr int kLeastExponent = -1000;    // whose inverse is finite
+  constexpr double kLeastWeight = 1e-150;  // products of two do not underflow
+  auto scaled = Eigen::ArrayXd::Map(weight_.reserve(points.count), points.count);
+  if (!points.weight) return scaled.setOnes().data();
+  const auto given = Eigen::ArrayXd::Map(points.weight, points.count);
+  const double heaviest = given.maxCoeff();
+  require(heaviest < kInfinity, "sample_weight is too large: its sum overflows.");
+  scaled =
+      (given * std::ldexp(0.5, -std::max(std::ilogb(heaviest), kLeastExponent))).max(kLeastWeight);
+  return scaled.data();
+}
 
+void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double* fit,
+                           const Watch& watch, bool is_like_last) {
+  const Index count = points.count;
   // The limit is on y as given. Plain pooling can check it while reading it, which saves a pass.
-  const bool plain =
-      limits.min_slope == 0 && limits.max_slope == kInfinity && limits.first_high >= limits.high;
-  if (!plain) check_targets(points.y, count);
+  if (!limits.is_plain()) check_targets(points.y, count);
 
   // Subtracting the least rise leaves a fit that need only not fall.
-  const auto least_rise = [&, origin = points.position(0)](Index i) {
-    return limits.min_slope * (points.position(i) - origin);
+  const auto least_rise = [=, slope = limits.min_slope, origin = points.position(0)](Index i) {
+    return slope * (points.position(i) - origin);
   };
   double high = limits.high;
   if (limits.min_slope > 0) {
@@ -52,44 +54,45 @@ void IsotonicSolver::solve(Points points, const SlopeConstraints& limits, double
   }
 
   if (limits.max_slope < kInfinity || limits.first_high < high) {
-    solve_bounded(points, limits.max_slope - limits.min_slope, limits.low,
-                  std::min(limits.first_high, high), high, fit, watch);
+    solve_bounded(points, limits.max_slope - limits.min_slope,
+                  {limits.low, std::min(limits.first_high, high), high}, is_like_last, fit, watch);
   } else {
-    pooling_.solve(points.y, points.weight, count, plain, fit, watch);
+    const double* weights = points.weight ? scaled_weights(points) : nullptr;
+    pooling_.solve(points.y, weights, count, limits.is_plain(), fit, watch);
+    auto values = Eigen::ArrayXd::Map(fit, count);
     if (limits.low > -kInfinity || high < kInfinity) values = values.max(limits.low).min(high);
   }
   if (limits.min_slope > 0) {
-    for (Index i = 0; i < count; ++i) fit[i] = std::min(fit[i] + least_rise(i), limits.high);
+    const double top = limits.high;
+    for (Index i = 0; i < count; ++i) fit[i] = std::min(fit[i] + least_rise(i), top);
   }
 }
 
-// Dynamic programming: forwards, find each point's best value given those before it; backwards,
-// clamp it to within one rise of its successor. Clipping afterwards would be wrong here, so the
-// value bounds enter as the first point's domain and the last point's clamp.
-void IsotonicSolver::solve_bounded(Points points, double spare_slope, double low, double first_high,
-                                   double high, double* fit, const Watch& watch) {
-  const Index count = points.count;
+void IsotonicSolver::solve_bounded(Points points, double spare_slope, ValueRange range,
+                                   bool is_like_last, double* fit, const Watch& watch) {
+  const Index count = points.count, steps = count - 1;
   // The fit lies within the range of y, as far as the bounds allow. That keeps every rise finite.
-  const Eigen::Map<const Vector> y(points.y, count);
-  low = std::max(low, std::min(y.minCoeff(), first_high));
-  high = std::max(low, std::min(y.maxCoeff(), high));
-  const double middle = std::clamp(y.mean(), low, high);
-  const auto rise = [&](Index i) {
-    if (spare_slope == 0 || i + 1 == count) return 0.0;
-    return std::min(high - low, spare_slope * (points.position(i + 1) - points.position(i)));
-  };
+  const auto y = Vector::Map(points.y, count);
+  range.low = std::max(range.low, std::min(y.minCoeff(), range.first_high));
+  range.high = std::max(range.low, std::min(y.maxCoeff(), range.high));
+  range.first_high = std::clamp(range.first_high, range.low, range.high);
+  const double room = range.high - range.low;
 
-  tree_.reset(low - middle, std::clamp(first_high, low, high) - middle, count);
-  for (Index i = 0; i < count; ++i) {
-    watch.check_sometimes(i);
-    fit[i] = middle + tree_.step(points.weight ? points.weight[i] : 1.0, y[i] - middle, rise(i));
+  auto rise = Eigen::ArrayXd::Map(rise_.reserve(count), count);
+  if (points.x && spare_slope > 0) {
+    const auto x = Eigen::ArrayXd::Map(points.x, count);
+    rise.head(steps) = (spare_slope * (x.tail(steps) - x.head(steps))).min(room);
+  } else {
+    rise.setConstant(std::min(spare_slope, room));
   }
-  std::int8_t* tight = tight_.reserve(count);
-  double next = fit[count - 1] = std::clamp(fit[count - 1], low, high);
-  for (Index i = count - 2; i >= 0; --i) {
-    const double least = next - rise(i);
-    tight[i] = fit[i] >= next ? -1 : fit[i] <= least && rise(i) < high - low;
-    next = fit[i] = std::max(std::min(fit[i], next), std::max(least, low));
+  rise[steps] = 0;
+  Tightness* tight = tight_.reserve(count);
+  chain_.solve({points.y, scaled_weights(points), rise.data(), count, range}, is_like_last, fit,
+               tight, watch);
+  if (rise.maxCoeff() < room) return;
+  // A step that takes up all the room is held by the values' bounds, and not by the slope's.
+  for (Index i = 0; i < steps; ++i) {
+    if (tight[i] == kAtMost && rise[i] == room) tight[i] = kFree;
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bregman/isotonic/derivative_tree.hpp"
 #include "bregman/isotonic/pooling.hpp"
+#include "bregman/isotonic/screening.hpp"
 
 namespace bregman {
 
@@ -10,6 +10,9 @@ namespace bregman {
 struct SlopeConstraints {
   double min_slope = 0, max_slope = kInfinity;
   double low = -kInfinity, high = kInfinity, first_high = kInfinity;
+
+  // Whether pooling adjacent violators, and clipping, gives the fit.
+  bool is_plain() const { return min_slope == 0 && max_slope == kInfinity && first_high >= high; }
 };
 
 // Points in increasing order of x. Null x means 0, 1, ...; null weights are equal. Weights are
@@ -25,21 +28,22 @@ struct Points {
 // slope, and O(n log n) with one.
 class IsotonicSolver {
  public:
-  // `fit` may be points.y itself.
-  void solve(Points points, const SlopeConstraints& limits, double* fit, const Watch& watch);
+  // `fit` may be points.y itself. Points much like the last are solved sooner if that is known.
+  void solve(Points points, const SlopeConstraints& limits, double* fit, const Watch& watch,
+             bool is_like_last = false);
 
-  // Whether each step of the last fit from i to i + 1 has the least slope (-1), the greatest (+1)
-  // or neither (0). Only fits with an upper slope record it.
-  const std::int8_t* tight() const { return tight_.data(); }
+  // How each step of the last fit is held by the slopes. Only fits with an upper slope record it.
+  const Tightness* tight() const { return tight_.data(); }
 
  private:
-  void solve_bounded(Points points, double spare_slope, double low, double first_high, double high,
+  const double* scaled_weights(Points points);
+  void solve_bounded(Points points, double spare_slope, ValueRange range, bool is_like_last,
                      double* fit, const Watch& watch);
 
   Pooling pooling_;
-  DerivativeTree tree_;
-  Buffer<double> weight_;
-  Buffer<std::int8_t> tight_;
+  ScreenedChain chain_;
+  Buffer<double> weight_, rise_;
+  Buffer<Tightness> tight_;
 };
 
 }  // namespace bregman

@@ -7,6 +7,7 @@ namespace bregman {
 
 inline constexpr double kLargestTarget = 1e150;
 inline constexpr const char* kBadTarget = "Input y contains NaN, infinity or a value beyond 1e150.";
+inline constexpr const char* kBadPosition = "Input X contains NaN or infinity.";
 
 inline void check_targets(const double* y, Index count) {
   // The sum of squares is the quick test; it can also overflow when every value is allowed.

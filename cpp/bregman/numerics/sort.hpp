@@ -12,7 +12,7 @@ struct Keyed {
 };
 
 // A stable distribution sort for finite keys. It takes linear time on any distribution, and is
-// several times faster than a comparison sort, whose branches cannot be predicted.
+// several times as fast as std::sort, whose branches cannot be predicted.
 class Sorter {
  public:
   // Room for `count` entries, which the caller fills.
@@ -23,6 +23,14 @@ class Sorter {
 
   // Sorts the first `count` entries of the input.
   std::span<const Keyed> sort(Index count, const Watch& watch);
+
+  // Gives the `count` entries of the last sort their items' new keys, and sorts them again, which
+  // is quick if few have changed places. Ties keep their last order.
+  struct Resorted {
+    std::span<const Keyed> entries;
+    double disorder;  // the share of neighbours that were out of order: 1/2 for unrelated keys
+  };
+  Resorted sort_again(const double* keys, Index count, const Watch& watch);
 
  private:
   Buffer<Keyed> entries_, spare_;

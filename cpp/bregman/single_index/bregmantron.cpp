@@ -1,6 +1,7 @@
 #include "bregman/single_index/bregmantron.hpp"
 
 #include "bregman/isotonic/targets.hpp"
+#include "bregman/single_index/step_rules.hpp"
 
 namespace bregman {
 
@@ -13,40 +14,36 @@ struct BregmanTron::Problem {
   Indices columns = design.varying_columns();
   Vector share = sample.weight / sample.total;  // makes a sum over rows an expectation
   double mean = share.dot(y);
-  double radius = 0;  // the paper's X: the largest norm of a row
+  double eigenvalue = settings.rate == BregmanTronSettings::Rate::kAuto
+                          ? largest_eigenvalue(design, columns, share, watch)
+                          : 1;
+  double radius = theorem_applies() || settings.rate == BregmanTronSettings::Rate::kTheorem
+                      ? largest_row_norm(design, columns, share, watch)
+                      : 0;
 
   bool projects_previous() const {
     return settings.target == BregmanTronSettings::Target::kPrevious;
   }
-
-  double largest_row_norm() const {
-    Vector column(sample.size()), squares = Vector::Zero(sample.size());
-    for (const Index j : columns) {
-      watch.check();
-      design.copy_column(j, column);
-      squares += column.cwiseAbs2();
-    }
-    return std::sqrt((share.array() > 0).select(squares, 0.0).maxCoeff());
-  }
-
-  // Of E[x x'], by power iteration. It approaches from below, and steps up to twice its reciprocal
-  // are stable, so a fixed number of iterations is enough.
-  double largest_eigenvalue() const {
-    Matrix vector = Vector::LinSpaced(length(columns), 1, length(columns)).array().sin() + 0.3,
-           image;
-    for (int i = 0; i < 20; ++i) {
-      watch.check();
-      design.multiply(columns, vector.normalized(), image, watch);
-      design.correlate(columns, image.cwiseProduct(share), vector, watch);
-    }
-    return std::max(1.0, vector.norm());  // the intercept's column gives the eigenvalue 1
-  }
+  bool theorem_applies() const { return projects_previous() && settings.stability; }
 };
 
 namespace {
 
+constexpr double kLargestSlope = 1e30;    // and its inverse: products of a few stay finite
+constexpr double kLargestScores = 1e150;  // whose squares are finite
+constexpr double kZeroGradient = 1e-14;
+// The automatic least slope is the lesser of a share of the greatest, and that which rises by a
+// little over all the scores. That rise lifts the mean prediction, so rare labels need it smaller.
+constexpr double kShareOfMaxSlope = 0.01, kLeastRise = 0.02, kShareOfRarerLabel = 0.1;
+
 double for_round(const std::vector<double>& schedule, Index round) {
   return schedule[std::clamp<Index>(round, 0, length(schedule) - 1)];
+}
+
+// Isotron has no bound, and steps as if it were 1.
+double finite_slope(const BregmanTronSettings& settings, Index round) {
+  const double slope = for_round(settings.max_slopes, round);
+  return slope < kInfinity ? slope : 1;
 }
 
 // The least epsilon of equation (94), which is delta / (1 + delta) in the theorem.
@@ -63,11 +60,11 @@ void BregmanTronSettings::validate() const {
   require(!max_slopes.empty(), "max_slope needs at least one value.");
   for (Index t = 0; t < std::max(length(min_slopes), length(max_slopes)); ++t) {
     const double most = for_round(max_slopes, t);
-    require(most >= 1e-30 && (most <= 1e30 || most == kInfinity),
+    require(most >= 1 / kLargestSlope && (most <= kLargestSlope || most == kInfinity),
             "max_slope must be between 1e-30 and 1e30, or infinite.");
     if (min_slopes.empty()) continue;
     const double least = for_round(min_slopes, t);
-    require(least >= 0 && least <= std::min(most, 1e30),
+    require(least >= 0 && least <= std::min(most, kLargestSlope),
             "Slopes must satisfy 0 <= min_slope <= max_slope in every round.");
     require(least > 0 || target == Target::kLabels,
             "target='previous' inverts the link, so it needs a positive min_slope.");
@@ -92,41 +89,47 @@ std::pair<double, double> unit_targets(const Sample& sample, Values target, Vect
   return {low, range};
 }
 
-// Equation (77) with gamma = 0, given that `rate` is the step taken, on which p* depends, and
-// whether that step meets conditions (75) to (78).
-BregmanTron::TheoremStep BregmanTron::theorem_step(const Problem& problem, double slack,
-                                                   double max_slope, double rate) const {
+// The theorem's p*, which depends on the step that is taken.
+double BregmanTron::p_star(const Problem& problem, double rate) const {
   double predicted = 0;
   for (Index i = 0; i < problem.sample.size(); ++i) {
     predicted += problem.share[i] * result_.link.view()(last_scores_[i] + rate * score_change_(i));
   }
-  const double p_star = std::max(problem.mean, predicted), radius = problem.radius;
-  const double norm = gradient_.norm(), delta = slack / (1 - slack);
-  const double longest =
-      (1 - slack * (2 - slack) * p_star * radius / norm) / (2 * max_slope * radius * radius);
-  const double gamma = 1 - rate / longest;
-  return {longest, slack < 1 && norm >= 2 * radius * std::sqrt(p_star * delta) && gamma >= -1e-9 &&
-                       gamma <= std::sqrt(delta / (2 * (2 + delta))) + 1e-9};
+  return std::max(problem.mean, predicted);
 }
 
-// Step 2. Tied scores are pooled, along with the target of Step 3.
-void BregmanTron::sort_scores(const Problem& problem) {
-  require(scores_.cwiseAbs().sum() < 1e150, "The scores overflowed: learning_rate is too large.");
-  Keyed* entries = sorter_.input(problem.sample.size());
-  Index count = 0;
-  for (Index i = 0; i < problem.sample.size(); ++i) {
-    entries[count] = {scores_(i), i};
-    count += problem.share[i] > 0;
+double BregmanTron::choose_rate(const Problem& problem, Index round) const {
+  const BregmanTronSettings& settings = problem.settings;
+  if (settings.rate == BregmanTronSettings::Rate::kGiven) return settings.given_rate;
+  if (settings.rate == BregmanTronSettings::Rate::kTheorem) {
+    constexpr int kFixedPointSteps = 12;
+    const Theorem theorem{theorem_slack(settings, round, for_round(settings.min_slopes, round)),
+                          finite_slope(settings, round), problem.radius, gradient_.norm()};
+    double rate = 0;
+    for (int i = 0; i < kFixedPointSteps; ++i) rate = theorem.longest_rate(p_star(problem, rate));
+    return rate;
   }
-  sorted_ = sorter_.sort(count, problem.watch);
-  tied_.reset(count);
-  const double first = result_.link.x.front(), last = result_.link.x.back();
-  for (const auto [score, i] : sorted_) {
+  const double safe = 1 / (finite_slope(settings, round) * problem.eigenvalue);
+  // A link that is not refitted to the labels leaves the gradient no curvature to measure.
+  if (round == 0 || problem.projects_previous()) return safe;
+  return secant_rate(last_gradient_, gradient_, result_.history.back().learning_rate, safe);
+}
+
+// Step 2. Tied scores are pooled, along with the target of Step 3. Returns how far the
+// order has changed.
+double BregmanTron::sort_scores(const Problem& problem) {
+  require(scores_.cwiseAbs().sum() < kLargestScores,
+          "The scores overflowed: learning_rate is too large.");
+  const auto [sorted, disorder] =
+      sorter_.sort_again(scores_.data(), length(sorted_), problem.watch);
+  sorted_ = sorted;
+  if (problem.projects_previous()) {
     // The divergence from the last fit is linear in that fit's inverse under the link.
-    const double target =
-        problem.projects_previous() ? std::clamp(last_scores_[i], first, last) : problem.y[i];
-    tied_.add(score, target, problem.share[i]);
+    last_scores_ = last_scores_.cwiseMax(result_.link.x.front()).cwiseMin(result_.link.x.back());
   }
+  const Vector& targets = problem.projects_previous() ? last_scores_ : problem.y;
+  tied_.assign(sorted_, targets.data(), problem.share.data());
+  return disorder;
 }
 
 SlopeConstraints BregmanTron::constraints(const Problem& problem, Index round) const {
@@ -140,15 +143,17 @@ SlopeConstraints BregmanTron::constraints(const Problem& problem, Index round) c
   // The least slope follows the range of the scores, or no link would fit between 0 and 1.
   const double steepest_possible =
       (1 - limits.low) / std::max(sorted_.back().key - sorted_.front().key, 1e-300);
+  const double rarer = std::min(problem.mean, 1 - problem.mean);
+  const double automatic =
+      std::min(kShareOfMaxSlope * std::min(limits.max_slope, kLargestSlope),
+               std::min(kLeastRise, kShareOfRarerLabel * rarer) * steepest_possible);
   limits.min_slope = settings.min_slopes.empty()
-                         ? std::min(0.01 * std::min(limits.max_slope, 1e100),
-                                    std::min(0.02, 0.1 * std::min(problem.mean, 1 - problem.mean)) *
-                                        steepest_possible)
+                         ? automatic
                          : std::min(for_round(settings.min_slopes, round), steepest_possible);
   return limits;
 }
 
-// Step 3 as the paper has it: minimise E[U*(f) - f * inverse_link(last fit)].
+// Step 3 as Nock and Menon have it: minimise E[U*(f) - f * inverse_link(last fit)].
 void BregmanTron::project_previous(const Problem& problem, const SlopeConstraints& limits) {
   const Points points = tied_.points();
   Curve inverse;
@@ -167,10 +172,16 @@ void BregmanTron::project_previous(const Problem& problem, const SlopeConstraint
   };
   projected_.resize(points.count);
   for (Index i = 0; i < points.count; ++i) projected_[i] = result_.link.view()(points.y[i]);
-  const double tolerance = 1e-17 * (inverse.y.back() - inverse.y.front());
-  projection_.solve(points.x, limits, derivatives, {tolerance, 200}, false, projected_,
+  constexpr double kRounding = 1e-17;
+  constexpr int kMostSteps = 200;
+  const double tolerance = kRounding * (inverse.y.back() - inverse.y.front());
+  projection_.solve(points.x, limits, derivatives, {tolerance, kMostSteps}, false, projected_,
                     problem.watch);
-  std::ranges::copy(projected_, tied_.y());
+  // Rounding in a damped step must not leave the link falling, or outside [0, 1].
+  double* values = tied_.y();
+  for (Index i = 0; i < points.count; ++i) {
+    values[i] = std::clamp(projected_[i], i > 0 ? values[i - 1] : 0.0, 1.0);
+  }
 }
 
 // Step 4, FIT. The ends continue at the link's mean slope, which is our choice of allowed slope.
@@ -184,8 +195,9 @@ void BregmanTron::interpolate(const Problem& problem, const SlopeConstraints& li
     if (first == last) link.add(last + 1 + std::abs(last), link.y.back());
     return;
   }
+  constexpr double kLevel = 1e-9;  // a rise too small to give a slope
   const double slope =
-      std::clamp(rise > 1e-9 ? rise / (last - first) : 1.0, limits.min_slope, limits.max_slope);
+      std::clamp(rise > kLevel ? rise / (last - first) : 1.0, limits.min_slope, limits.max_slope);
   if (link.y.front() > 0) {
     link.x.insert(link.x.begin(), std::nextafter(first - link.y.front() / slope, -kInfinity));
     link.y.insert(link.y.begin(), 0);
@@ -193,89 +205,104 @@ void BregmanTron::interpolate(const Problem& problem, const SlopeConstraints& li
   if (link.y.back() < 1) link.add(std::nextafter(last + (1 - link.y.back()) / slope, kInfinity), 1);
 }
 
-// Reads each row's fitted value, and integrates the link along the way for the matching loss.
+// Reads each row's fitted value, and integrates the link for the matching loss.
 void BregmanTron::measure(const Problem& problem, Round& round) {
-  const Points points = tied_.points();
-  const Curve& link = result_.link;
-  double potential = (points.x[0] - link.x.front()) * points.y[0] / 2;
+  const auto [x, values, shares, count] = tied_.points();
+  double* fitted = fitted_.data();
   Index at = 0;
   for (const auto [score, i] : sorted_) {
-    if (score != points.x[at]) {
-      potential += (score - points.x[at]) * (points.y[at] + points.y[at + 1]) / 2;
-      ++at;
-    }
-    fitted_[i] = points.y[at];
-    round.loss += problem.share[i] * (potential - problem.y[i] * score);
+    if (score != x[at]) ++at;
+    fitted[i] = values[at];
   }
-  potential += (link.x.back() - points.x[at]) * (points.y[at] + 1) / 2;
-  round.loss += problem.mean * (link.x.back() - potential);  // E[y] U*(1)
   round.squared_error = problem.share.dot((problem.y - fitted_).cwiseAbs2());
   // Targets between 0 and 1 can lie beyond a link that is not extended, where U* is infinite.
-  if (!problem.settings.extend) round.loss = round.squared_error;
+  round.loss = round.squared_error;
+  if (!problem.settings.extend) return;
+
+  const Curve& link = result_.link;
+  double potential = (x[0] - link.x.front()) * values[0] / 2, expected = shares[0] * potential;
+  for (Index k = 1; k < count; ++k) {
+    potential += (x[k] - x[k - 1]) * (values[k - 1] + values[k]) / 2;
+    expected += shares[k] * potential;
+  }
+  potential += (link.x.back() - x[count - 1]) * (values[count - 1] + 1) / 2;
+  const double conjugate = problem.mean * (link.x.back() - potential);  // E[y] U*(1)
+  round.loss = expected - problem.share.cwiseProduct(problem.y).dot(scores_.col(0)) + conjugate;
+}
+
+// The first link is a clipped line that predicts the mean at a score of zero.
+void BregmanTron::start(const Problem& problem) {
+  const double slope = finite_slope(problem.settings, 0);
+  weights_.setZero(length(problem.columns), 1);
+  scores_.setZero(problem.sample.size(), 1);
+  fitted_.setConstant(problem.sample.size(), problem.mean);
+  result_.link = {{-problem.mean / slope, (1 - problem.mean) / slope}, {0, 1}};
+  Keyed* entries = sorter_.input(problem.sample.size());
+  Index count = 0;
+  for (Index i = 0; i < problem.sample.size(); ++i) {
+    if (problem.share[i] > 0) entries[count++] = {0, i};
+  }
+  sorted_ = sorter_.sort(count, problem.watch);
+  result_.history.clear();
+  result_.converged = false;
+}
+
+// Lemma E. This is the direction of descent.
+void BregmanTron::update_gradient(const Problem& problem) {
+  residual_ = problem.share.cwiseProduct(problem.y - fitted_);
+  last_gradient_.swap(gradient_);
+  problem.design.correlate(problem.columns, residual_, gradient_, problem.watch);
+}
+
+// Step 1. Returns the rate, which is not positive if the theorem has no step left to offer.
+double BregmanTron::step(const Problem& problem, Index round) {
+  problem.design.multiply(problem.columns, gradient_, score_change_, problem.watch);
+  last_scores_ = scores_;
+  const double rate = choose_rate(problem, round);
+  if (!(rate > 0)) return rate;
+  weights_ += rate * gradient_;
+  scores_ += rate * score_change_;
+  return rate;
+}
+
+// Steps 2 to 4.
+BregmanTron::Round BregmanTron::refit_link(const Problem& problem, Index round, double rate) {
+  const double last_p_star = problem.theorem_applies() ? p_star(problem, rate) : 0;
+  // Rows that have moved by a place or two leave the last round's tight constraints a good guess.
+  constexpr double kLikeLast = 0.35;
+  const bool is_like_last = sort_scores(problem) < kLikeLast && round > 0;
+  const SlopeConstraints limits = constraints(problem, round);
+  Round record{0, 0, rate, limits.min_slope, limits.max_slope, 0};
+  if (problem.theorem_applies()) {
+    const Theorem theorem{theorem_slack(problem.settings, round, limits.min_slope),
+                          limits.max_slope, problem.radius, gradient_.norm()};
+    record.theorem_holds = theorem.holds(last_p_star, rate);
+  }
+  if (problem.projects_previous()) {
+    project_previous(problem, limits);
+  } else {
+    solver_.solve(tied_.points(), limits, tied_.y(), problem.watch, is_like_last);
+  }
+  interpolate(problem, limits);
+  measure(problem, record);
+  return record;
 }
 
 const BregmanTron::Result& BregmanTron::fit(const Design& design, const Sample& sample,
                                             const Vector& y, const BregmanTronSettings& settings,
                                             const Watch& watch) {
-  using Rate = BregmanTronSettings::Rate;
-  Problem problem{design, sample, y, settings, watch};
-  const bool theorem_applies = problem.projects_previous() && settings.stability;
-  if (theorem_applies || settings.rate == Rate::kTheorem)
-    problem.radius = problem.largest_row_norm();
-  const double eigenvalue = settings.rate == Rate::kAuto ? problem.largest_eigenvalue() : 1;
-  const auto finite_slope = [&](Index round) {
-    const double slope = for_round(settings.max_slopes, round);
-    return slope < kInfinity ? slope : 1;
-  };
-
-  // The first link is a clipped line that predicts the mean at a score of zero.
-  weights_.setZero(length(problem.columns), 1);
-  scores_.setZero(sample.size(), 1);
-  fitted_.setConstant(sample.size(), problem.mean);
-  result_.link = {{-problem.mean / finite_slope(0), (1 - problem.mean) / finite_slope(0)}, {0, 1}};
-  result_.history.clear();
-  result_.converged = false;
-  double first_norm = 0;
-  for (Index t = 0; t < settings.max_rounds; ++t) {
+  const Problem problem{design, sample, y, settings, watch};
+  start(problem);
+  double small_gradient = 0;
+  for (Index round = 0; round < settings.max_rounds; ++round) {
     watch.check();
-    // Step 1 (Lemma E).
-    residual_ = problem.share.cwiseProduct(y - fitted_);
-    design.correlate(problem.columns, residual_, gradient_, watch);
-    if (t == 0) first_norm = gradient_.norm();
-    result_.converged = gradient_.norm() <= std::max(settings.tolerance * first_norm, 1e-14);
+    update_gradient(problem);
+    if (round == 0) small_gradient = std::max(settings.tolerance * gradient_.norm(), kZeroGradient);
+    result_.converged = gradient_.norm() <= small_gradient;
     if (result_.converged) break;
-    design.multiply(problem.columns, gradient_, score_change_, watch);
-    last_scores_ = scores_;
-    double rate =
-        settings.rate == Rate::kGiven ? settings.given_rate : 1 / (finite_slope(t) * eigenvalue);
-    if (settings.rate == Rate::kTheorem) {
-      const double slack = theorem_slack(settings, t, for_round(settings.min_slopes, t));
-      rate = 0;
-      for (int i = 0; i < 12; ++i) rate = theorem_step(problem, slack, finite_slope(t), rate).rate;
-      if (!(rate > 0)) break;  // the theorem has no step left to offer
-    }
-    weights_ += rate * gradient_;
-    scores_ += rate * score_change_;
-
-    sort_scores(problem);
-    const SlopeConstraints limits = constraints(problem, t);
-    const bool holds =
-        theorem_applies &&
-        theorem_step(problem, theorem_slack(settings, t, limits.min_slope), limits.max_slope, rate)
-            .holds;
-    if (problem.projects_previous()) {
-      project_previous(problem, limits);
-    } else {
-      solver_.solve(tied_.points(), limits, tied_.y(), watch);
-    }
-    // Rounding in a damped step must not leave the link falling, or outside [0, 1].
-    double* values = tied_.y();
-    for (Index i = 0; i < tied_.points().count; ++i) {
-      values[i] = std::clamp(values[i], i > 0 ? values[i - 1] : 0.0, 1.0);
-    }
-    interpolate(problem, limits);
-    measure(problem, result_.history.emplace_back(
-                         Round{0, 0, rate, limits.min_slope, limits.max_slope, double(holds)}));
+    const double rate = step(problem, round);
+    if (!(rate > 0)) break;
+    result_.history.push_back(refit_link(problem, round, rate));
   }
   result_.model = design.in_caller_units(problem.columns, weights_);
   return result_;

@@ -54,19 +54,19 @@ class BregmanTron {
 
  private:
   struct Problem;
-  struct TheoremStep {
-    double rate;
-    bool holds;
-  };
-  TheoremStep theorem_step(const Problem& problem, double slack, double max_slope,
-                           double rate) const;
-  void sort_scores(const Problem& problem);
+  void start(const Problem& problem);
+  void update_gradient(const Problem& problem);
+  double p_star(const Problem& problem, double rate) const;
+  double choose_rate(const Problem& problem, Index round) const;
+  double step(const Problem& problem, Index round);
+  Round refit_link(const Problem& problem, Index round, double rate);
+  double sort_scores(const Problem& problem);
   SlopeConstraints constraints(const Problem& problem, Index round) const;
   void project_previous(const Problem& problem, const SlopeConstraints& limits);
   void interpolate(const Problem& problem, const SlopeConstraints& limits);
   void measure(const Problem& problem, Round& round);
 
-  Matrix weights_, scores_, gradient_, score_change_, residual_;
+  Matrix weights_, scores_, gradient_, last_gradient_, score_change_, residual_;
   Vector last_scores_, fitted_, projected_;
   std::span<const Keyed> sorted_;
   Sorter sorter_;

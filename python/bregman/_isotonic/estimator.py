@@ -115,7 +115,8 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
         if not len(x):
             raise ValueError("Found array with 0 samples, but at least one is required.")
         weights = as_weights(sample_weight, len(x))
-        return Task(x, as_vector("y", y, len(x)), weights, settings, {"dtype": x.dtype.name})
+        context = {"dtype": "float32" if x.itemsize == 4 else "float64"}  # dtype.name is slow
+        return Task(x, as_vector("y", y, len(x)), weights, settings, context)
 
     def _out_of_bounds(self) -> str:
         return str(check_choice("out_of_bounds", self.out_of_bounds, "clip", "nan", "raise"))

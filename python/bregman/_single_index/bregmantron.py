@@ -90,29 +90,34 @@ class BregmanTronClassifier(Classifier, IndexModel):
     Parameters
     ----------
     target : {"labels", "previous"}
-        What the link is fitted to. "previous" is Step 3 as in the paper: the last round's fit,
-        under the last link's divergence. It ranks well, but does not calibrate.
+        What the link is fitted to. "previous" is Step 3 as Nock and Menon have it: the last
+        round's fit, under the last link's divergence. It ranks well, but does not calibrate.
     min_slope : "auto", float or list of float
         A list gives one bound for each round, and its last serves the rest. "auto" is the lesser
         of ``max_slope / 100`` and the slope that rises, over the range of the scores, by 0.02 or a
         tenth of the rarer label's share, whichever is less. Any bound is lowered in a round where
         no link between 0 and 1 could meet it.
     max_slope : float or list of float
+        The steepest that the link may be, or a list with one bound for each round.
     learning_rate : "auto", "theorem" or float
-        "auto" is one over `max_slope` times the largest eigenvalue of E[x x']. "theorem" is the
-        step of the paper's Theorem 5, and ends the fit once that step is no longer positive.
+        "auto" starts at one over `max_slope` times the largest eigenvalue of E[x x']. When the
+        link is fitted to the labels, later steps follow the gradient's change, up to 30 times that.
+        "theorem" is the step of Nock and Menon's Theorem 5, and ends the fit once that step is no
+        longer positive.
     stability : (alpha, beta), optional
         Keeps the least fitted value within ``[1 - beta, 1 + alpha]`` times the last link's.
     max_iter : int
+        The most rounds. Steps of a fixed length need five to ten times as many as "auto".
     tol : float
         The fit has converged once the gradient is this share of the first round's.
-    standardize : bool
-    class_weight : dict or "balanced", optional
+    standardize, class_weight
+        As in `LinearClassifier`.
 
     Attributes
     ----------
     link_ : Link, or a list with one for each of more than two classes
-        It reaches 0 and 1 exactly. `predict_proba` stays 1e-6 away from them.
+        It reaches 0 and 1 exactly. `predict_proba` mixes in 1e-7 of a sigmoid, so it reaches
+        neither, and keeps the order of scores beyond the link's ends.
     history_ : dict of arrays, or a list of them
         For each round: "loss" (the link's own matching loss), "squared_error", "learning_rate",
         "min_slope", "max_slope", and "theorem_holds" for Theorem 5's conditions.
@@ -120,6 +125,13 @@ class BregmanTronClassifier(Classifier, IndexModel):
     n_iter_ : int
     coef_, intercept_, coef_names_, classes_
         As in `LinearClassifier`.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> model = bregman.BregmanTronClassifier().fit(X, X[:, 0] > X[:, 1])
+    >>> model.predict([[2, 0, 0], [0, 2, 0]]).tolist()
+    [True, False]
     """
 
     def __init__(
@@ -130,7 +142,7 @@ class BregmanTronClassifier(Classifier, IndexModel):
         max_slope: ArrayLike = 1.0,
         learning_rate: str | float = "auto",
         stability: tuple[float, float] | None = None,
-        max_iter: int = 300,
+        max_iter: int = 60,
         tol: float = 1e-3,
         standardize: bool = True,
         class_weight: dict[Any, float] | str | None = None,
@@ -138,7 +150,9 @@ class BregmanTronClassifier(Classifier, IndexModel):
         self._store_parameters(locals())
 
     def _family(self, context: Context) -> Classes:
-        return Classes(context["classes"], "one_vs_rest", scale="probability")
+        return Classes(
+            context["classes"], "one_vs_rest", scale="probability", has_tails="tails" in context
+        )
 
     def _settings(self, schema: Schema) -> BregmanTronSettings:
         automatic = is_auto("min_slope", self.min_slope)
@@ -167,6 +181,7 @@ class SLIsotronRegressor(Regressor, IndexModel):
     max_slope : float or list of float
         In units of the targets' range. Infinity gives Isotron.
     learning_rate : "auto" or float
+        The length of each gradient step. "auto" follows the gradient's change.
     max_iter, tol, standardize
         As in `BregmanTronClassifier`.
 
@@ -178,6 +193,13 @@ class SLIsotronRegressor(Regressor, IndexModel):
         In the units of y, and level beyond the training scores.
     history_, converged_, n_iter_, coef_names_
         As in `BregmanTronClassifier`. The loss is the squared error of the scaled targets.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> y = np.tanh(X[:, 0] - X[:, 1])
+    >>> bregman.SLIsotronRegressor().fit(X, y).score(X, y) > 0.99
+    True
     """
 
     link_: Link
@@ -187,7 +209,7 @@ class SLIsotronRegressor(Regressor, IndexModel):
         *,
         max_slope: ArrayLike = 1.0,
         learning_rate: str | float = "auto",
-        max_iter: int = 300,
+        max_iter: int = 60,
         tol: float = 1e-3,
         standardize: bool = True,
     ) -> None:
