@@ -1,11 +1,11 @@
-"""Writes the four plots to a folder. It needs the extra: pip install "bregman[plot]"."""
+"""Writes the manual's plots to a folder. It needs matplotlib and pandas."""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_diabetes
 
 import bregman
 from bregman import plot
@@ -40,3 +40,22 @@ X, y = load_breast_cancer(return_X_y=True)
 chosen = bregman.BestSubsetClassifierCV(max_k=10, Cs=[0.1, 1], one_standard_error=True).fit(X, y)
 write(plot.path(chosen), "path")
 write(plot.search(bregman.BestSubsetClassifier(k=10, C=30).fit(X, y)), "search")
+
+X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+write(plot.shapes(bregman.AdditiveRegressor(k=6).fit(X, y))[0], "shapes")
+
+cancer = load_breast_cancer(as_frame=True)
+steps = bregman.AdditiveClassifier(k=3, shape="steps", monotonic_cst="auto")
+steps.fit(cancer.data, cancer.target == 0)
+table = bregman.Scorecard(steps).table
+panels = plot.shapes(steps)
+panels[0].figure.suptitle(
+    f"The best 3 of 30 variables for a scorecard: {steps.certificate_.status}"
+)
+for panel in panels:
+    points = table["points"][table["variable"] == panel.get_title()]
+    for place, effect in enumerate(panel.get_lines()[1].get_ydata()):
+        above = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
+        panel.annotate(f"{points[place]} pts", (place, effect), fontsize="small", **above)
+    panel.set_ylim(top=1.15 * panel.get_ylim()[1])
+write(panels[0], "scorecard")

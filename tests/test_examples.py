@@ -48,9 +48,10 @@ def test_quickstart(tmp_path):
 
 def test_credit_journey(tmp_path):
     shown = run(tmp_path, EXAMPLES / "credit_journey.py")
-    assert "Selected from 8 variables: income, months, housing, missed a payment." in shown
-    assert "identical predictions: True" in shown
-    assert "SQLite agrees to 1e-9: True" in shown
+    assert "On the card: income, card use, months clean, housing." in shown
+    assert "Proved optimal." in shown
+    assert "The loaded card gives the same points: True" in shown
+    assert "SQLite gives the same points: True" in shown
 
 
 def test_dask_partitions(tmp_path):
@@ -59,5 +60,5 @@ def test_dask_partitions(tmp_path):
 
 def test_plots(tmp_path):
     run(tmp_path, EXAMPLES / "plots.py", "images")
-    for name in ("link", "path", "reliability", "search"):
+    for name in ("link", "path", "reliability", "search", "scorecard", "shapes"):
         assert (tmp_path / "images" / f"{name}.png").read_bytes().startswith(b"\x89PNG")

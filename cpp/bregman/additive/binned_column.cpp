@@ -20,6 +20,25 @@ Matrix spread_over_slots(const Moments& moments) {
 
 using TwoCells = Eigen::Map<Eigen::Array2d>;
 
+// Calls add(row, cells) for each row. Rows take turns among copies of a small table, so that those
+// of one cell need not wait for each other.
+template <class Add>
+Matrix histogram(Index rows, Index height, Index width, const Add add) {
+  constexpr Index kCopies = 4, kRowsForEachCell = 8, kCellsInCache = 16384;
+  const Index cells = height * width;
+  const bool copied = cells <= std::min(rows / kRowsForEachCell, kCellsInCache / kCopies);
+  Matrix tables = Matrix::Zero(cells, copied ? kCopies : 1);
+  double* const first = tables.data();
+  const Index apart = copied ? cells : 0;
+  Index i = 0;
+  for (; i + kCopies <= rows; i += kCopies) {
+    for (Index copy = 0; copy < kCopies; ++copy) add(i + copy, first + copy * apart);
+  }
+  for (; i < rows; ++i) add(i, first);
+  for (Index copy = 1; copy < tables.cols(); ++copy) tables.col(0) += tables.col(copy);
+  return Eigen::Map<Matrix>(first, height, width);
+}
+
 }  // namespace
 
 BinnedColumn::BinnedColumn(const Bins& bins, const Vector& values)
@@ -52,49 +71,51 @@ void BinnedColumn::add_values(const Eigen::Ref<const Vector>& by_slot, Index fir
   for (Index i = 0; i < out.size(); ++i) out[i] += by_slot[slot[i]] + units[i] * rise[slot[i]];
 }
 
+void BinnedColumn::join(const BinnedColumn& other) {
+  for (Index i = 0; i < rows(); ++i) slot_[i] += std::uint16_t(slots_ * other.slot_[i]);
+  slots_ *= other.slots_;
+}
+
 Matrix BinnedColumn::sums(const Eigen::Ref<const Matrix>& r) const {
-  // Rows take turns among copies of the histogram, so that a run in one slot need not wait on it.
-  constexpr Index kCopies = 4;
-  Matrix moments(2 * slots_, r.cols()), copies(2 * slots_, kCopies);
+  Matrix moments(2 * slots_, r.cols());
   for (Index c = 0; c < r.cols(); ++c) {
     const double* given = r.col(c).data();
-    const auto cell = [&](Index i) { return &copies(2 * slot_[i], i & (kCopies - 1)); };
-    copies.setZero();
-    if (has_fractions()) {
-      for (Index i = 0; i < rows(); ++i) {
-        TwoCells{cell(i)} += Eigen::Array2d(given[i], given[i] * fraction(i));
-      }
-    } else {
-      for (Index i = 0; i < rows(); ++i) *cell(i) += given[i];
-    }
-    moments.col(c) = copies.rowwise().sum();
+    const auto add_both = [&](Index i, double* cells) {
+      TwoCells{cells + 2 * slot_[i]} += Eigen::Array2d(given[i], given[i] * fraction(i));
+    };
+    const auto add_one = [&](Index i, double* cells) { cells[2 * slot_[i]] += given[i]; };
+    moments.col(c) = has_fractions() ? histogram(rows(), 2 * slots_, 1, add_both)
+                                     : histogram(rows(), 2 * slots_, 1, add_one);
   }
   return spread_over_slots(moments);
 }
 
 Matrix BinnedColumn::cross_sums(const BinnedColumn& other, const double* d) const {
+  if (!has_fractions() && other.has_fractions()) return other.cross_sums(*this, d).transpose();
+  const std::uint16_t *own = slot_.data(), *across = other.slot_.data();
+  const Index height = slots_;
   if (!has_fractions()) {
-    if (other.has_fractions()) return other.cross_sums(*this, d).transpose();
-    Matrix sums = Matrix::Zero(slots_, other.slots_);
-    for (Index i = 0; i < rows(); ++i) sums(slot_[i], other.slot_[i]) += d[i];
-    return sums;
+    return histogram(rows(), height, other.slots_,
+                     [=](Index i, double* cells) { cells[own[i] + height * across[i]] += d[i]; });
   }
-  const auto own_moments = [&](Index i) { return Eigen::Array2d(d[i], d[i] * fraction(i)); };
+  // Vector stores may alias anything, so these loops read nothing through a member.
+  const std::uint32_t *units = fraction_.data(), *other_units = other.fraction_.data();
+  const auto moments = [=](Index i) {
+    return Eigen::Array2d(d[i], d[i] * (kFractionUnit * units[i]));
+  };
   if (!other.has_fractions()) {
-    Matrix moments = Matrix::Zero(2 * slots_, other.slots_);
-    for (Index i = 0; i < rows(); ++i) {
-      TwoCells{&moments(2 * slot_[i], other.slot_[i])} += own_moments(i);
-    }
-    return spread_over_slots(moments);
+    return spread_over_slots(
+        histogram(rows(), 2 * height, other.slots_, [=](Index i, double* cells) {
+          TwoCells{cells + 2 * (own[i] + height * across[i])} += moments(i);
+        }));
   }
-  Matrix moments = Matrix::Zero(2 * slots_, 2 * other.slots_);
-  for (Index i = 0; i < rows(); ++i) {
-    const Eigen::Array2d own = own_moments(i);
-    double* cell = &moments(2 * slot_[i], 2 * other.slot_[i]);
-    TwoCells{cell} += own;
-    TwoCells{cell + 2 * slots_} += own * other.fraction(i);
-  }
-  return spread_over_slots(spread_over_slots(moments).transpose()).transpose();
+  const Matrix both = histogram(rows(), 2 * height, 2 * other.slots_, [=](Index i, double* cells) {
+    const Eigen::Array2d first = moments(i), second = first * (kFractionUnit * other_units[i]);
+    double* cell = cells + 2 * (own[i] + 2 * height * across[i]);
+    TwoCells{cell} += first;
+    TwoCells{cell + 2 * height} += second;
+  });
+  return spread_over_slots(spread_over_slots(both).transpose()).transpose();
 }
 
 void BinnedColumn::add_forms(const BinnedColumn& other, const Matrix& table, Vector& out) const {

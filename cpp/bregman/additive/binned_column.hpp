@@ -17,6 +17,12 @@ class BinnedColumn {
   // No value may be an unseen level.
   BinnedColumn(const Bins& bins, const Vector& values);
 
+  Index slots() const { return slots_; }
+  bool has_fractions() const { return !fraction_.empty(); }
+  // Makes a slot for each pair of this column's and the other's, with this one's varying fastest.
+  // Neither may have fractions.
+  void join(const BinnedColumn& other);
+
   // out += H[first : first + out.size()] * by_slot.
   void add_values(const Eigen::Ref<const Vector>& by_slot, Index first,
                   Eigen::Ref<Vector> out) const;
@@ -34,7 +40,6 @@ class BinnedColumn {
   static constexpr Index kBlock = 512;  // rows that stay in cache
 
   Index rows() const { return length(slot_); }
-  bool has_fractions() const { return !fraction_.empty(); }
   double fraction(Index row) const { return kFractionUnit * fraction_[row]; }
 
   Index slots_ = 1;

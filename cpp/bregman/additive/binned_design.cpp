@@ -57,6 +57,54 @@ Matrix BinnedDesign::Share::reduce(const Matrix& by_slot) const {
   return variable->basis.reduce(by_slot)(own, Eigen::all);
 }
 
+std::vector<BinnedDesign::Bundle> BinnedDesign::bundles_of(IndexSpan columns) const {
+  // A pair of bundles has at most this many cells for each row, and stays in cache.
+  constexpr double kCellsForEachRow = 0.4, kMostJointSlots = 180;
+  const double most = std::min(std::sqrt(kCellsForEachRow * rows()), kMostJointSlots);
+  std::vector<Share> shares = shares_of(columns);
+  std::ranges::stable_sort(shares, std::greater(),
+                           [](const Share& share) { return share.variable->column.slots(); });
+  std::vector<Bundle> bundles;
+  std::vector<double> room;  // the factor by which each bundle may grow
+  for (Share& share : shares) {
+    const BinnedColumn& column = share.variable->column;
+    const double size = column.has_fractions() ? kInfinity : double(column.slots());
+    const Index at =
+        std::ranges::find_if(room, [&](double left) { return left >= size; }) - room.begin();
+    if (at == length(room)) {
+      bundles.emplace_back();
+      room.push_back(most);
+    }
+    bundles[at].shares.push_back(std::move(share));
+    room[at] /= size;
+  }
+  return bundles;
+}
+
+std::vector<BinnedDesign::Bundle> BinnedDesign::joined_bundles_of(IndexSpan columns) const {
+  std::vector<Bundle> bundles = bundles_of(columns);
+  for (Bundle& bundle : bundles) {
+    if (bundle.shares.size() > 1) bundle.joined = bundle.shares[0].variable->column;
+    for (Index member = 1; member < length(bundle.shares); ++member) {
+      bundle.joined->join(bundle.shares[member].variable->column);
+    }
+  }
+  return bundles;
+}
+
+Matrix BinnedDesign::Bundle::reduce(Index member, const Matrix& by_joint_slot) const {
+  if (!joined) return shares[0].reduce(by_joint_slot);
+  Index run = 1;  // of joint slots that share one of the member's
+  for (Index before = 0; before < member; ++before) run *= shares[before].variable->column.slots();
+  const Index slots = shares[member].variable->column.slots();
+  // Transposed, each addition is of a whole column.
+  const Matrix given = by_joint_slot.transpose();
+  Matrix sums = Matrix::Zero(given.rows(), slots);
+  for (Index joint = 0; joint < given.cols(); ++joint)
+    sums.col(joint / run % slots) += given.col(joint);
+  return shares[member].reduce(sums.transpose());
+}
+
 void BinnedDesign::multiply(IndexSpan columns, const Matrix& w, Matrix& out,
                             const Watch& watch) const {
   out.setZero(rows(), w.cols());
@@ -81,7 +129,8 @@ void BinnedDesign::correlate(IndexSpan columns, const Matrix& r, Matrix& out,
 void BinnedDesign::products(IndexSpan left, IndexSpan right, const Matrix& d, Matrix& out,
                             const Watch& watch) const {
   const bool symmetric = right.empty();
-  const std::vector<Share> lefts = shares_of(left), rights = symmetric ? lefts : shares_of(right);
+  const std::vector<Bundle> lefts = joined_bundles_of(left), others = joined_bundles_of(right);
+  const std::vector<Bundle>& rights = symmetric ? lefts : others;
   out.resize(length(left), length(symmetric ? left : right) * d.cols());
   const auto put = [&](const Share& a, const Share& b, Index q, const auto& block) {
     for (Index j = 0; j < length(b.positions); ++j) {
@@ -89,15 +138,22 @@ void BinnedDesign::products(IndexSpan left, IndexSpan right, const Matrix& d, Ma
       for (Index i = 0; i < length(a.positions); ++i) column[a.positions[i]] = block(i, j);
     }
   };
+  const auto put_all = [&](const Bundle& a, const Bundle& b, Index q) {
+    const Matrix cells = b.column().cross_sums(a.column(), &d(0, q));
+    for (Index j = 0; j < length(b.shares); ++j) {
+      const Matrix half = b.reduce(j, cells).transpose();
+      for (Index i = 0; i < length(a.shares); ++i) {
+        const Matrix block = a.reduce(i, half);
+        put(a.shares[i], b.shares[j], q, block);
+        if (symmetric && &a != &b) put(b.shares[j], a.shares[i], q, block.transpose());
+      }
+    }
+  };
   for (Index i = 0; i < length(lefts); ++i) {
     for (Index j = 0; j < (symmetric ? i + 1 : length(rights)); ++j) {
-      const Share &a = lefts[i], &b = rights[j];
       for (Index q = 0; q < d.cols(); ++q) {
         watch.check();
-        const Matrix cells = b.variable->column.cross_sums(a.variable->column, &d(0, q));
-        const Matrix block = a.reduce(b.reduce(cells).transpose());
-        put(a, b, q, block);
-        if (symmetric && i != j) put(b, a, q, block.transpose());
+        put_all(lefts[i], rights[j], q);
       }
     }
   }
@@ -148,8 +204,8 @@ double BinnedDesign::cost(IndexSpan columns) const {
 }
 
 double BinnedDesign::products_cost(IndexSpan columns) const {
-  const double variables = double(shares_of(columns).size()), count = double(columns.size());
-  return (kVisitCost * rows() * variables * (variables + 1) + kCellCost * count * count) / 2;
+  const double bundles = double(bundles_of(columns).size()), count = double(columns.size());
+  return (kVisitCost * rows() * bundles * (bundles + 1) + kCellCost * count * count) / 2;
 }
 
 }  // namespace bregman

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "bregman/additive/basis.hpp"
 #include "bregman/additive/binned_column.hpp"
 #include "bregman/data/design.hpp"
@@ -50,6 +52,19 @@ class BinnedDesign final : public Design {
     Matrix reduce(const Matrix& by_slot) const;
   };
   std::vector<Share> shares_of(IndexSpan columns) const;
+
+  // Variables of few slots and no fractions, joined so that one histogram serves them all.
+  struct Bundle {
+    std::vector<Share> shares;
+    std::optional<BinnedColumn> joined;  // if there are several
+
+    const BinnedColumn& column() const { return joined ? *joined : shares[0].variable->column; }
+    // Sums over one share's columns, from sums over the joint slots.
+    Matrix reduce(Index member, const Matrix& by_joint_slot) const;
+  };
+  // They are not yet joined.
+  std::vector<Bundle> bundles_of(IndexSpan columns) const;
+  std::vector<Bundle> joined_bundles_of(IndexSpan columns) const;
 
   std::vector<BinnedVariable> variables_;  // the intercept's first
   Indices first_column_, owner_;

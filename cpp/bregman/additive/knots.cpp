@@ -41,7 +41,7 @@ double share_of_a_piece(Values share, Index pieces) {
 // A value that would fill a piece counts as one. It gets a knot, and so do its neighbours, which
 // lets its effect differ from theirs.
 Indices knot_positions(const Distribution& distribution, Index pieces) {
-  const auto& [values, share] = distribution;
+  const std::vector<double>&values = distribution.values, &share = distribution.share;
   if (values.empty()) return {};
   const auto [low, high] = without_tails(share);
   Indices positions(high - low + 1);
@@ -86,24 +86,23 @@ double roundest_within(double low, double high) {
 
 }  // namespace
 
-Distribution Distribution::of(const Vector& x, const Vector& importance, Sorter& sorter,
-                              const Watch& watch) {
+Distribution Distribution::of(const Vector& x, const Vector& importance, double blur,
+                              Sorter& sorter, const Watch& watch) {
   Keyed* entries = sorter.input(x.size());
   Index count = 0;
   for (Index i = 0; i < x.size(); ++i) {
     if (importance[i] > 0) entries[count++] = {x[i] + 0.0, i};  // adding zero turns -0 into 0
   }
-  Distribution distribution;
-  auto& [values, share] = distribution;
+  std::vector<double> values, share;
   const double total = importance.sum();
   for (const auto& [value, row] : sorter.sort(count, watch)) {
-    if (values.empty() || value != values.back()) {
+    if (values.empty() || value > values.back() + blur * std::abs(values.back())) {
       values.push_back(value);
       share.push_back(0);
     }
     share.back() += importance[row] / total;
   }
-  return distribution;
+  return {std::move(values), std::move(share), blur};
 }
 
 std::vector<double> place_knots(const Distribution& distribution, Index pieces) {
@@ -119,7 +118,8 @@ std::vector<double> place_cuts(const Distribution& distribution, Index pieces) {
   for (Index j = 1; j < length(at); ++j) {
     const bool exact = at[j] == at[j - 1] + 1 || j + 1 == length(at);
     const Index below = (at[j - 1] + at[j]) / 2, above = exact ? at[j] : (at[j] + at[j + 1]) / 2;
-    cuts.push_back(roundest_within(distribution.values[below], distribution.values[above]));
+    const double low = distribution.values[below], high = distribution.values[above];
+    cuts.push_back(roundest_within(low + distribution.blur * std::abs(low), high));
   }
   return cuts;
 }

@@ -8,9 +8,11 @@ namespace bregman {
 // A variable's distinct values in rising order, each with its share of the rows' importance.
 struct Distribution {
   std::vector<double> values, share;
+  double blur = 0;
 
-  // Rows of no importance are left out. The others must be finite.
-  static Distribution of(const Vector& x, const Vector& importance, Sorter& sorter,
+  // Rows of no importance are left out. The others must be finite. Values that differ by no more
+  // than `blur` of their size count as the least of them.
+  static Distribution of(const Vector& x, const Vector& importance, double blur, Sorter& sorter,
                          const Watch& watch);
 };
 

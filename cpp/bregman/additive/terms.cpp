@@ -1,6 +1,7 @@
 #include "bregman/additive/terms.hpp"
 
 #include "bregman/additive/scales.hpp"
+#include "bregman/numerics/rounding.hpp"
 
 namespace bregman {
 namespace {
@@ -55,12 +56,19 @@ Indices with_mass(const Vector& mass) {
   return slots;
 }
 
-// Near enough to choose bins and scales by. Small problems are solved to the last digits, so that
-// weights and repeated rows give one model.
+// Where it costs little, Newton steps go to the last digits and leave no trace of the path taken,
+// so that weights and repeated rows give one model.
+void settle_if_small(const LinearProblem& problem, LinearSolver& solver, Fit& fit) {
+  constexpr Index kFewRows = 100, kFewWeights = 600;
+  if (problem.design.rows() > kFewRows || fit.weights.size() > kFewWeights) return;
+  solver.solve(problem, {LinearMethod::kNewton, LinearSettings::kLeastTolerance}, fit);
+}
+
+// Near enough to choose bins and scales by.
 void solve_roughly(const LinearProblem& problem, LinearSolver& solver, Fit& fit) {
-  constexpr double kRough = 1e-4, kSmallCells = 2e4;
-  const bool small = double(problem.design.rows()) * double(fit.columns.size()) < kSmallCells;
-  solver.solve(problem, {.tolerance = small ? LinearSettings::kLeastTolerance : kRough}, fit);
+  constexpr double kRough = 1e-4;
+  solver.solve(problem, {.tolerance = kRough}, fit);
+  settle_if_small(problem, solver, fit);
 }
 
 // Two views of a variable agree on a direction if one shows it and the other does not deny it.
@@ -106,6 +114,16 @@ Vector AdditiveTerms::read(Index v) const {
   return x;
 }
 
+// Values that are equal but for a few roundings, in the precision that they came in, are one value.
+double AdditiveTerms::blur_of(Index v) const {
+  constexpr double kRoundings = 4, kMost = 1e-6;  // half precision has few enough values as it is
+  if (plan_.variables[v].form == Form::kLevels) return 0;
+  const bool single = std::holds_alternative<DenseInput<float>>(features_.matrix);
+  const double of_matrix = single ? std::numeric_limits<float>::epsilon() : kEpsilon;
+  const double epsilon = features_.epsilons.empty() ? of_matrix : features_.epsilons[v];
+  return std::min(kRoundings * epsilon, kMost);
+}
+
 void AdditiveTerms::place_edges(Index v, const Vector& x, Index pieces, Sorter& sorter) {
   const VariablePlan& given = plan_.variables[v];
   std::vector<double>& edges = terms_[v].edges;
@@ -114,7 +132,7 @@ void AdditiveTerms::place_edges(Index v, const Vector& x, Index pieces, Sorter& 
   } else {
     const auto is_ordinary = [of = bins(v)](double value) { return of.is_ordinary(value); };
     const Vector importance = x.unaryExpr(is_ordinary).select(importance_, 0.0);
-    const Distribution distribution = Distribution::of(x, importance, sorter, watch_);
+    const Distribution distribution = Distribution::of(x, importance, blur_of(v), sorter, watch_);
     edges = given.form == Form::kCurve   ? place_knots(distribution, pieces)
             : given.form == Form::kSteps ? place_cuts(distribution, pieces)
                                          : distribution.values;
@@ -257,6 +275,7 @@ void AdditiveTerms::adapt_scales(const LinearProblem& problem, LinearSolver& sol
   }
   design_.lay_out(sample_);
   fit.evaluate(problem);
+  settle_if_small(problem, solver, fit);
 }
 
 Indices AdditiveTerms::signs() const {

@@ -34,7 +34,7 @@ class AdditiveTerms {
   // Chooses directions and merges bins, as far as the plan asks, from a pilot fit under this loss.
   void refine(const LinearProblem& unpenalised, LinearSolver& solver);
   // Continues an evaluated fit on all columns, and rescales them by `adapted_scales`. The fit is
-  // left evaluated, at the same scores.
+  // left evaluated.
   void adapt_scales(const LinearProblem& problem, LinearSolver& solver, Fit& fit);
 
   Index count() const { return length(terms_); }
@@ -54,6 +54,7 @@ class AdditiveTerms {
   };
 
   Vector read(Index v) const;
+  double blur_of(Index v) const;
   void place_edges(Index v, const Vector& x, Index pieces, Sorter& sorter);
   void encode(Index v, const Vector& x, bool with_trend);
   // Gives each free number the direction that the rows support, if there is one.

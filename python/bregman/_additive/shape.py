@@ -1,7 +1,7 @@
 """One fitted variable, as summaries, plots, scorecards and SQL all read it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -51,8 +51,8 @@ class Shape:
     codes: Array
     # These have a row for each slot: the knots, intervals or levels, the codes, and then missing.
     effects: Array
-    rows: Array = field(repr=False)
-    totals: Array = field(repr=False)  # of y, or of the events
+    rows: Array
+    totals: Array  # of y, or of the events
     direction: int = 0
 
     @property
@@ -89,6 +89,12 @@ class Shape:
     @property
     def _by_slot(self) -> Array:
         return self.effects[:, 0] if self.effects.shape[1] == 1 else self.effects
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shape) and all(
+            np.array_equal(getattr(self, part.name), getattr(other, part.name))
+            for part in fields(self)
+        )
 
     def __repr__(self) -> str:
         return f"Shape({self.term.name!r}, {self.kind}, {len(self.bins())} bins)"
