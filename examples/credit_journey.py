@@ -12,7 +12,6 @@ from sklearn.model_selection import train_test_split
 
 import bregman
 
-
 NO_CREDIT_FILE = -9  # the bureau's code, among the months since a missed payment
 
 
