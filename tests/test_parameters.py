@@ -41,6 +41,8 @@ BAD_VALUES = {
     "y_min": [np.nan, np.inf],
 }
 ESTIMATORS = [
+    bregman.AdditiveClassifier,
+    bregman.AdditiveRegressor,
     bregman.BestSubsetClassifier,
     bregman.BestSubsetClassifierCV,
     bregman.BestSubsetRegressor,
@@ -63,6 +65,8 @@ ESTIMATORS = [
 def test_bad_values_are_named(estimator, name):
     X, y = classification(30, 1)
     for value in BAD_VALUES[name]:
+        if value is None and estimator().get_params()[name] is None:
+            continue
         with pytest.raises(ValueError, match=rf"\b{name}\b"):
             estimator(**{name: value}).fit(X, y)
 
