@@ -81,7 +81,10 @@ class AdditiveModel(Selector, ScoreModel[Any]):
         return schema, as_dense(matrix), self._targets(y, sample_weight, matrix.shape[0])
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
-        return replace(super()._prepare(X, y, sample_weight), allow_missing=True)
+        task = super()._prepare(X, y, sample_weight)
+        terms = task.context["schema"].variables
+        precision = np.array([term.epsilon for term in terms]) if terms else None
+        return replace(task, allow_missing=True, precision=precision)
 
     def _scaled(self, schema: Schema) -> Array:
         return np.zeros(schema.count, dtype=bool)
