@@ -10,6 +10,7 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from bregman import BestSubsetClassifier, Status
+from bregman._subset import cutting_planes
 from references import LOSSES, Problem, classification
 
 EXACT_METHODS = ["branch_and_bound", "cutting_plane"]
@@ -245,7 +246,7 @@ def test_bound_holds_when_inner_fits_are_cut_short(classes, C, loss, solver, ste
 @cache
 def hard(loss):
     """Too many subsets to enumerate here, so bounds are held against the best that is known."""
-    problem = Problem(*classification(50, 16, 3, seed=9, strength=0.3), loss, C=100.0)
+    problem = Problem(*classification(50, 18, 3, seed=9, strength=0.3), loss, C=100.0)
     support = np.flatnonzero(fit(problem, k=4).support_).tolist()
     return problem, [(problem.optimum(support), support)]
 
@@ -296,6 +297,13 @@ def test_bound_rises_with_the_work_allowed(method):
     bounds = [model.certificate_.lower_bound for model in models]
     assert bounds == sorted(bounds)
     assert bounds[0] < bounds[-2] <= bounds[-1]
+
+
+def test_cutting_planes_stay_exact_within_their_limits_on_memory(monkeypatch):
+    monkeypatch.setattr(cutting_planes, "_MOST_CUTS", 8)
+    monkeypatch.setitem(cutting_planes._OPTIONS, "mip_max_nodes", 1)
+    problem, ranking = enumerated(noise, 2, C=100.0)
+    assert_solved(fit(problem, method="cutting_plane"), problem, ranking)
 
 
 def test_cutting_planes_claim_nothing_when_the_master_problem_fails(monkeypatch):

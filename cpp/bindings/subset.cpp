@@ -64,7 +64,7 @@ py::tuple fit_subset(py::handle task, py::handle segments, const py::dict& given
   request.join(batch, given);
   return batch.run<SubsetWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
     const LinearProblem problem = linear.load(work.data, rows, watch, record);
-    record.add_model(request.search(problem, request.variables, work.search, record));
+    record.add_model(request.search(problem, request.variable_of, work.search, record));
   });
 }
 
@@ -83,7 +83,7 @@ py::tuple fit_subset_path(py::handle task, py::handle segments, const py::dict& 
     SubsetPath path(ks);
     for (const Penalty& penalty : penalties) {
       SubsetProblem problem(work.data.problem(linear.loss, penalty, watch), linear.loss,
-                            request.rules, request.variables);
+                            request.rules, request.variable_of);
       path.follow(problem, request.settings, work.search, [&](const SearchResult& result) {
         record.add_model(request.report(problem, result, record));
       });
@@ -101,10 +101,8 @@ SubsetRequest::SubsetRequest(Arguments& arguments, const py::dict& given,
       refit(given["refit"].cast<bool>() && linear.task.has_labels()),
       keep_trace(given["trace"].cast<bool>()) {
   const Index columns = linear.task.features.columns;
-  variables.variable_of = arguments.indices(given["variable_of"], 0, columns, columns);
-  rules = read_rules(arguments, given, variables.variable_of);
-  variables.extra_parameters =
-      arguments.optional_values(given["extra_parameters"], length(rules.group_of));
+  variable_of = arguments.indices(given["variable_of"], 0, columns, columns);
+  rules = read_rules(arguments, given, variable_of);
 }
 
 void SubsetRequest::join(Batch& batch, const py::dict& given) {
@@ -122,9 +120,9 @@ void SubsetRequest::join(Batch& batch, const py::dict& given) {
   };
 }
 
-Coefficients SubsetRequest::search(const LinearProblem& linear, const Variables& of_design,
+Coefficients SubsetRequest::search(const LinearProblem& linear, IndexSpan variable_of_feature,
                                    SubsetSearch& work, Record& record) const {
-  SubsetProblem problem(linear, loss, rules, of_design);
+  SubsetProblem problem(linear, loss, rules, variable_of_feature);
   return report(problem, work.run(problem, settings, plan), record);
 }
 

@@ -15,13 +15,13 @@ struct SubsetRequest {
   void join(Batch& batch, const py::dict& given);
 
   // Searches, records the outcome, and returns the best subset's model.
-  Coefficients search(const LinearProblem& problem, const Variables& of_design, SubsetSearch& work,
-                      Record& record) const;
+  Coefficients search(const LinearProblem& problem, IndexSpan variable_of_feature,
+                      SubsetSearch& work, Record& record) const;
   Coefficients report(const SubsetProblem& problem, const SearchResult& result,
                       Record& record) const;
 
   const LossChoice& loss;
-  Variables variables;  // for a design with one feature for each column of the task
+  IndexSpan variable_of;  // for each column of the task
   SubsetRules rules;
   SubsetSettings settings;
   SearchPlan plan;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "bregman/subset/bounds/perspective.hpp"
+#include "bregman/subset/bounds/least_squares/leaps.hpp"
+#include "bregman/subset/bounds/perspective/perspective.hpp"
+#include "bregman/subset/bounds/planned/planned.hpp"
 
 namespace bregman {
 
@@ -21,6 +23,8 @@ class Brancher {
 
   Enumeration enumeration_;
   Perspective perspective_{enumeration_};
+  Planned planned_;
+  Leaps leaps_{enumeration_};
   std::vector<BoundSource*> sources_;
   Outcome outcome_;
 };

@@ -40,7 +40,8 @@ double dispersion_at(const LinearProblem& problem, const Fit& fit) {
   double variance = 0;
   for (Index c = 0; c < sample.classes(); ++c) {
     const double own = squares.segment(sample.class_start[c], sample.class_size(c)).sum();
-    variance += own;
+    // A sample weight counts rows, but a class weight magnifies the noise of those it has.
+    variance += sample.class_factor[c] * own;
   }
   return curvature.sum() > 0 ? variance / curvature.sum() : 1;
 }
@@ -65,19 +66,18 @@ double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit) {
 }  // namespace
 
 Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
-                       const std::vector<Indices>& columns_of, Values extra_parameters) {
+                       const std::vector<Indices>& columns_of) {
   constexpr double kNegligible = 1e-6;  // parameters, as the rounding of a rank leaves
   Vector parameters = Vector::Zero(length(columns_of));
   Matrix curvature;
   for (Index v = 0; v < parameters.size(); ++v) {
-    const double extra = extra_parameters.empty() ? 0 : extra_parameters[v];
-    if (columns_of[v].empty() || (length(columns_of[v]) == 1 && extra == 0)) continue;
+    if (length(columns_of[v]) < 2) continue;
     problem.watch.check();
     if (curvature.size() == 0) {
       problem.loss.own_curvature(null_fit.loss, curvature);
       curvature = curvature.rowwise().mean().eval();
     }
-    const double beyond_one = effective_parameters(problem, columns_of[v], curvature) + extra - 1;
+    const double beyond_one = effective_parameters(problem, columns_of[v], curvature) - 1;
     if (beyond_one > kNegligible) parameters[v] = beyond_one * double(problem.loss.free_width());
   }
   if (parameters.isZero(0)) return parameters;

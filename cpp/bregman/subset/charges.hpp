@@ -9,6 +9,6 @@ namespace bregman {
 // that gain, for all but the one parameter that a plain number has too. This is our own choice.
 // `columns_of` lists each variable's columns, and `null_fit` is the fit of the intercept alone.
 Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
-                       const std::vector<Indices>& columns_of, Values extra_parameters);
+                       const std::vector<Indices>& columns_of);
 
 }  // namespace bregman

@@ -25,7 +25,13 @@ void Incumbents::offer(IndexSpan support, const Fit& fit) {
   provisional_ = dominated;
   insert(std::move(subset));
   best_ = list_.front().objective;
+  best_penalty_ = problem_.linear.penalty.value(list_.front().weights);
   if (length(list_) == wanted_ && !provisional_) threshold_ = list_.back().objective;
+}
+
+Subset Incumbents::best() {
+  const std::lock_guard lock(mutex_);
+  return list_.front();
 }
 
 void Incumbents::insert(Subset subset) {

@@ -29,6 +29,9 @@ class Incumbents {
   double cutoff() const { return threshold() * (1 - gap_ * kUsableGap); }
   double best_objective() const { return best_.load(std::memory_order_relaxed); }
 
+  double best_penalty() const { return best_penalty_.load(std::memory_order_relaxed); }
+  Subset best();
+
   // Not while other threads are offering.
   const std::vector<Subset>& list() const { return list_; }
 
@@ -43,7 +46,7 @@ class Incumbents {
   std::mutex mutex_;
   std::vector<Subset> list_;
   bool provisional_ = true;  // whether the list holds no more than a dominated support
-  std::atomic<double> threshold_ = kInfinity, best_ = kInfinity;
+  std::atomic<double> threshold_ = kInfinity, best_ = kInfinity, best_penalty_ = 0;
 };
 
 }  // namespace bregman

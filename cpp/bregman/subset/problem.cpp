@@ -36,11 +36,11 @@ double objective_of_rounding(const LinearProblem& linear, double null_objective)
 }  // namespace
 
 SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const LossChoice& choice,
-                             const SubsetRules& rules, const Variables& variables)
+                             const SubsetRules& rules, IndexSpan variable_of)
     : linear(linear_problem),
       loss_choice(choice),
       columns_of(sort_columns(linear.design, rules.groups,
-                              [&](Index j) { return rules.group_of[variables.variable_of[j]]; })),
+                              [&](Index j) { return rules.group_of[variable_of[j]]; })),
       constraints(rules, have_columns(columns_of)),
       base_columns{0} {
   append_columns(constraints.included(), base_columns);
@@ -52,9 +52,9 @@ SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const LossChoi
   null_objective = null_fit.objective;
   zero_objective = objective_of_rounding(linear, null_objective);
 
-  const auto by_variable = sort_columns(linear.design, length(rules.group_of),
-                                        [&](Index j) { return variables.variable_of[j]; });
-  variable_charges = compute_charges(linear, null_fit, by_variable, variables.extra_parameters);
+  const auto by_variable =
+      sort_columns(linear.design, length(rules.group_of), [&](Index j) { return variable_of[j]; });
+  variable_charges = compute_charges(linear, null_fit, by_variable);
   Vector group_charges = Vector::Zero(rules.groups);
   for (Index v = 0; v < variable_charges.size(); ++v) {
     group_charges[rules.group_of[v]] += variable_charges[v];

@@ -5,12 +5,6 @@
 
 namespace bregman {
 
-// How the caller's variables became the design's features.
-struct Variables {
-  IndexSpan variable_of;    // for each feature
-  Values extra_parameters;  // empty, or for each variable those spent before the fit, as on cuts
-};
-
 // The sources of bounds, which are described in bounds/. Only tests ask for one in particular.
 enum class BoundChoice { kAuto, kEnumeration, kGradient, kNewton, kPlanned, kLeaps };
 
@@ -26,8 +20,9 @@ struct SubsetSettings {
 
 // Minimise a linear problem's objective plus the charges, over the supports that are allowed.
 struct SubsetProblem {
+  // `variable_of` gives the variable that each of the design's features comes from.
   SubsetProblem(const LinearProblem& linear_problem, const LossChoice& choice,
-                const SubsetRules& rules, const Variables& variables);
+                const SubsetRules& rules, IndexSpan variable_of);
 
   Index budget() const { return constraints.budget(); }
   const Indices& candidates() const { return constraints.candidates(); }

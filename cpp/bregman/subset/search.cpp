@@ -1,5 +1,7 @@
 #include "bregman/subset/search.hpp"
 
+#include "bregman/subset/bounds/shared_tables.hpp"
+#include "bregman/subset/heuristics/model_search.hpp"
 #include "bregman/subset/tree.hpp"
 #include "bregman/subset/twins.hpp"
 
@@ -30,7 +32,8 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
     if (plan.listener) plan.listener(result.trace.back());
   };
 
-  const Proof proof{problem, settings, incumbents};
+  SharedTables tables(problem);
+  const Proof proof{problem, settings, incumbents, tables};
   std::optional<Tree> tree;
   CutOracle oracle(proof, brancher_, report);
   const auto prove = [&] {
@@ -44,7 +47,10 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
     return tree->search(brancher_);
   };
   try {
-    local_.run(problem, settings, plan.start, sidesteps_for(problem, plan), incumbents);
+    local_.offer_intercept(problem, incumbents);
+    LocalSearch::Start start{plan.start, {}, sidesteps_for(problem, plan)};
+    if (start.support.empty()) start_from_models(problem, tables, plan.prove, start);
+    local_.run(problem, settings, start, incumbents);
     if (plan.prove) result.status = prove() ? SearchStatus::kOptimal : SearchStatus::kNodeLimit;
   } catch (const OutOfTime&) {
     result.status = SearchStatus::kTimeLimit;
@@ -61,7 +67,11 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
   problem.linear.watch = {};  // a search that was stopped still owes its model
   prefer_earliest_twins(problem, result.subsets.front());
   problem.linear.watch = unlimited;
-  const bool closes_gap = result.bound >= incumbents.best_objective() * (1 - settings.gap);
+  // As in bregman.Certificate, a gap is never relative to less than this share of the null's.
+  constexpr double kLeastScale = 1e-9;
+  const double objective = incumbents.best_objective();
+  const double scale = std::max(objective, kLeastScale * problem.null_objective);
+  const bool closes_gap = objective - result.bound <= settings.gap * scale;
   if (result.status == SearchStatus::kOptimal && !closes_gap) {
     result.status = SearchStatus::kStalled;
   }

@@ -2,7 +2,7 @@
 
 The optimal objective is convex in the indicator vector z, and each dual solution gives a cut
 ``objective(z) >= constant - prices @ z``. The master problem minimises over all cuts so far.
-Solving it costs as much as hundreds of cuts. So, unlike the paper's, each round first walks by
+Solving it costs as much as hundreds of cuts. So, unlike theirs, each round first walks by
 swaps among the supports that no cut yet rules out, and cuts at each of them.
 """
 
@@ -27,7 +27,16 @@ _MOST_EXTRAS = 64  # candidates that a superset adds
 _LONGEST_WALK = 100  # supports in a round
 _WALK_ENTRIES = 20_000  # on wide data, a limit on those supports times the candidates
 
+# These two keep memory bounded however long a search runs. A solve that is cut short still gives a
+# support and a bound, and forgetting a cut only weakens the master.
+_MOST_CUTS = 4000
+_MOST_MASTER_NODES = 10_000
+
+_ENDINGS = (highspy.HighsModelStatus.kOptimal, highspy.HighsModelStatus.kSolutionLimit)
+_FEASIBLE = int(highspy.SolutionStatus.kSolutionStatusFeasible)
+
 _OPTIONS: dict[str, Any] = {
+    "mip_max_nodes": _MOST_MASTER_NODES,
     "threads": 1,
     "mip_rel_gap": 1e-5,
     "mip_abs_gap": 0.0,
@@ -64,6 +73,7 @@ class _Master:
         highs.changeColCost(size, 1.0)
         self.add_row(np.arange(size), np.ones(size), fewest, budget)
         self.full = budget
+        self.cut_rows: list[int] = []
         self.cancelled = cancelled = Event()
         highs.cbMipInterrupt.subscribe(lambda event: event.interrupt(cancelled.is_set()))
 
@@ -74,7 +84,13 @@ class _Master:
         # HiGHS drops tiny coefficients, which would make the cut invalid. Raising them is safe.
         values = prices / self.scale
         values[np.abs(values) < _LEAST_COEFFICIENT] = _LEAST_COEFFICIENT
+        self.cut_rows.append(self.highs.getNumRow())
         self.add_row(np.arange(self.size + 1), np.r_[values, 1], constant / self.scale)
+
+    def forget_cuts(self, count: int) -> None:
+        """The oldest."""
+        self.highs.deleteRows(count, np.array(self.cut_rows[:count], dtype=np.int32))
+        self.cut_rows = [row - count for row in self.cut_rows[count:]]
 
     def rule_out(self, support: Support) -> None:
         """Leaves this one support out of every later solve."""
@@ -100,7 +116,8 @@ class _Master:
         status = self.highs.getModelStatus()
         if status == highspy.HighsModelStatus.kInfeasible:
             return None, np.inf
-        if status != highspy.HighsModelStatus.kOptimal:
+        has_support = self.highs.getInfo().primal_solution_status == _FEASIBLE
+        if not (status in _ENDINGS and has_support):
             return None, 0.0
         chosen = np.flatnonzero(np.array(self.highs.getSolution().col_value[:-1]) > 0.5)
         bound = (self.highs.getInfo().mip_dual_bound - _MASTER_MARGIN) * self.scale
@@ -158,6 +175,10 @@ class _OuterApproximation:
         self.master.add_cut(constant, prices)
         self.constants = np.append(self.constants, constant)
         self.prices = np.vstack([self.prices, prices])
+        if len(self.constants) > _MOST_CUTS:
+            old = _MOST_CUTS // 4
+            self.master.forget_cuts(old)
+            self.constants, self.prices = self.constants[old:], self.prices[old:]
 
     def cut_at(self, support: Support) -> Array:
         constant, prices = self.oracle.cut_at(support)

@@ -60,7 +60,6 @@ class SearchSettings(RidgeSettings):
     include: Array
     exclude: Array
     exclusive: list[Array]
-    extra_parameters: Array | None  # for each variable, those spent before the fit
 
     refit: bool
     gap: float
@@ -87,7 +86,6 @@ class SearchSettings(RidgeSettings):
         C: Any,
         signs: Array | None = None,
         refit: Any = False,
-        extra_parameters: Array | None = None,
     ) -> Self:
         method = check_choice("method", given.method, *_METHODS)
         selection = Selection.resolve(
@@ -108,7 +106,6 @@ class SearchSettings(RidgeSettings):
             include=selection.include,
             exclude=selection.exclude,
             exclusive=list(selection.exclusive),
-            extra_parameters=extra_parameters,
             refit=check_flag("refit", refit) and loss.name in SURROGATES,
             gap=gap,
             n_best=check_count("n_best", given.n_best, 1),

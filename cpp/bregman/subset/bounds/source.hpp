@@ -4,11 +4,14 @@
 
 namespace bregman {
 
+class SharedTables;
+
 // What the threads of one proof share.
 struct Proof {
   const SubsetProblem& problem;
   const SubsetSettings& settings;
   Incumbents& incumbents;
+  SharedTables& tables;
 };
 
 // What became of a node: each of its supports is in a child, is closed by a bound, or is dominated.
@@ -32,7 +35,7 @@ class BoundSource {
   virtual ~BoundSource() = default;
 
   // Closes what it can of the node, offers any good subset that it meets, and leaves the rest in
-  // children. It may instead decline, and then changes nothing.
+  // children. It may instead decline, and then leaves the outcome as it was.
   virtual bool process(const Proof& proof, Node& node, Outcome& outcome) = 0;
 };
 

@@ -28,14 +28,24 @@ void LocalSearch::finish_fit() {
   tried_.insert(sorted_copy(current_.support));
 }
 
-void LocalSearch::begin(IndexSpan start) {
-  current_.support.assign(start.begin(), start.end());
-  Indices columns;
-  problem_->list_columns(start, columns);
-  LinearProblem unhurried = problem_->linear;  // even an expired deadline must leave a model
+void LocalSearch::offer_intercept(const SubsetProblem& problem, Incumbents& incumbents) {
+  LinearProblem unhurried = problem.linear;
   unhurried.watch.deadline = kInfinity;
-  current_.fit.start(unhurried, std::move(columns));
-  incumbents_->offer(start, current_.fit);
+  current_.fit.start(unhurried, problem.base_columns);
+  incumbents.offer({}, current_.fit);
+  bound_ = 0;
+}
+
+void LocalSearch::begin(IndexSpan support, const Matrix& weights) {
+  Fit& fit = current_.fit;
+  current_.support.assign(support.begin(), support.end());
+  problem_->list_columns(support, fit.columns);
+  if (weights.rows() == length(fit.columns)) {
+    fit.weights = weights;
+    fit.evaluate(problem_->linear);
+  } else if (!support.empty()) {
+    fit.start(problem_->linear, fit.columns);
+  }
   finish_fit();
 }
 
@@ -174,21 +184,22 @@ bool LocalSearch::drop() {
   return false;
 }
 
-void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
-                      Index sidesteps, Incumbents& incumbents) {
+void LocalSearch::run(const SubsetProblem& problem, const SubsetSettings& settings,
+                      const Start& start, Incumbents& incumbents) {
   problem_ = &problem;
   settings_ = &settings;
   incumbents_ = &incumbents;
   tried_.clear();
-  bound_ = 0;
   const Indices& candidates = problem.candidates();
   const bool takes_all =
       problem.budget() == length(candidates) && problem.constraints.are_plain(candidates);
-  begin(takes_all ? candidates : start);
+  begin(takes_all ? candidates : start.support, start.weights);
   if (takes_all || problem.budget() == 0) {
     bound_ = current_.fit.bound + problem.charge(current_.support);
     return;
   }
+  if (start.is_final) return;
+  Index sidesteps = start.sidesteps;
   do {
     fill();
   } while (swap(sidesteps) || drop());

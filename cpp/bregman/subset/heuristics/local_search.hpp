@@ -11,11 +11,19 @@ namespace bregman {
 // the few best are fitted, each just until its dual bound shows that it cannot win.
 class LocalSearch {
  public:
-  // Offers every improvement to the incumbents, so that stopping at any time leaves a model.
-  // `start` is a support from a related problem, or empty. `sidesteps` is how many swaps for the
-  // worse it may make.
-  void run(const SubsetProblem& problem, const SubsetSettings& settings, IndexSpan start,
-           Index sidesteps, Incumbents& incumbents);
+  struct Start {
+    Indices support;        // from a related problem, or empty
+    Matrix weights;         // on its columns, or empty
+    Index sidesteps;        // how many swaps for the worse the search may make
+    bool is_final = false;  // whether it only needs fitting
+  };
+
+  // So that even a search that is stopped at once leaves a model.
+  void offer_intercept(const SubsetProblem& problem, Incumbents& incumbents);
+
+  // Offers every improvement to the incumbents.
+  void run(const SubsetProblem& problem, const SubsetSettings& settings, const Start& start,
+           Incumbents& incumbents);
 
   // A valid lower bound, from the supports that the search has looked out from.
   double bound() const { return bound_; }
@@ -29,7 +37,7 @@ class LocalSearch {
 
   double objective(const Point& point) const;
   bool improves(const Point& point) const;
-  void begin(IndexSpan start);
+  void begin(IndexSpan support, const Matrix& weights);
   void finish_fit();
   const std::vector<Neighbours::Move>& look_around();
   bool try_move(const Neighbours::Move& move, LinearSettings limits);

@@ -1,4 +1,4 @@
-#include "bregman/subset/bounds/gradient_relaxation.hpp"
+#include "bregman/subset/bounds/perspective/gradient_relaxation.hpp"
 
 namespace bregman {
 

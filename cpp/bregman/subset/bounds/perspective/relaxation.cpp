@@ -1,4 +1,4 @@
-#include "bregman/subset/bounds/relaxation.hpp"
+#include "bregman/subset/bounds/perspective/relaxation.hpp"
 
 namespace bregman {
 
@@ -35,7 +35,7 @@ void Relaxation::find_shares(const Matrix& v, double offset) {
     (excess > 0 ? high : low) = multiplier_;
     double slope = 0;
     for (Index j = 0; j < norms_.size(); ++j) {
-      slope += norms_[j] * ((shares_[j] > 0) & (shares_[j] < 1));
+      slope += norms_[j] * (int(shares_[j] > 0) & int(shares_[j] < 1));
     }
     multiplier_ -= excess / slope;
     if (multiplier_ > low && multiplier_ < high) continue;

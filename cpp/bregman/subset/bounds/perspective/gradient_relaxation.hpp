@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bregman/subset/bounds/relaxation.hpp"
+#include "bregman/subset/bounds/perspective/relaxation.hpp"
 
 namespace bregman {
 

@@ -1,13 +1,19 @@
 #pragma once
 
 #include "bregman/linear/hessian.hpp"
-#include "bregman/subset/bounds/relaxation.hpp"
+#include "bregman/subset/bounds/perspective/relaxation.hpp"
 
 namespace bregman {
 
 // The loss to second order about some weights: constant + linear . W + W' H W / 2. It keeps the
 // rows' state there, from which it predicts their gradient at any other weights.
 struct Expansion {
+  // Some design columns' positions here, and their rows of `linear`.
+  void restrict_to(IndexSpan columns, Indices& positions, Matrix& linear_rows) const;
+  // The dual bound from the gradient that it predicts at some weights.
+  void certify(const LinearProblem& problem, IndexSpan columns, const Matrix& weights,
+               Matrix& scratch, DualBound& dual) const;
+
   Indices position;  // of each design column among this expansion's
   Matrix scores;
   LossState loss;
@@ -32,7 +38,6 @@ class NewtonRelaxation {
   std::shared_ptr<const Expansion> expand(const Relaxation& relaxation);
   void factor(const Relaxation& relaxation, const Expansion& expansion);
   Estimate minimise(Relaxation& relaxation, const Expansion& expansion);
-  void certify(Relaxation& relaxation, const Expansion& expansion);
   void rank_groups(Relaxation& relaxation);
 
   Matrix weights_, anchor_, shrunk_, scaled_dual_, linear_, gradient_;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "bregman/subset/bounds/enumeration.hpp"
-#include "bregman/subset/bounds/gradient_relaxation.hpp"
-#include "bregman/subset/bounds/newton_relaxation.hpp"
+#include "bregman/subset/bounds/perspective/gradient_relaxation.hpp"
+#include "bregman/subset/bounds/perspective/last_place.hpp"
+#include "bregman/subset/bounds/perspective/newton_relaxation.hpp"
 
 namespace bregman {
 
@@ -24,6 +25,7 @@ class Perspective final : public BoundSource {
   Relaxation relaxation_;
   GradientRelaxation by_gradient_;
   NewtonRelaxation by_newton_;
+  LastPlaceScreen last_place_;
 };
 
 }  // namespace bregman

@@ -1,4 +1,4 @@
-#include "bregman/subset/bounds/perspective.hpp"
+#include "bregman/subset/bounds/perspective/perspective.hpp"
 
 #include <algorithm>
 
@@ -71,15 +71,23 @@ bool Perspective::screen(const SubsetProblem& problem, Node& node, Outcome& outc
 }
 
 bool Perspective::process(const Proof& proof, Node& node, Outcome& outcome) {
+  // With one place left and this few candidates, trying each costs less than a relaxation saves.
+  constexpr Index kMostEnumerated = 64;
   const SubsetProblem& problem = proof.problem;
   if (!problem.linear.penalty.has_ridge()) return false;
   const double cutoff = proof.incumbents.cutoff();
-  relax(proof, node, {cutoff, node.accuracy}, outcome);
-  if (node.bound >= cutoff) {
-    outcome.close(node.bound);
-    return true;
+  if (node.places(problem) > 1 || length(node.free) > kMostEnumerated) {
+    relax(proof, node, {cutoff, node.accuracy}, outcome);
+    if (node.bound >= cutoff) {
+      outcome.close(node.bound);
+      return true;
+    }
+    if (!screen(problem, node, outcome)) return true;
   }
-  if (!screen(problem, node, outcome)) return true;
+  if (node.places(problem) == 1 && node.has_choice(problem) && node.expansion) {
+    last_place_.run(problem, node, cutoff, outcome);
+    if (node.free.empty()) return true;
+  }
   if (node.places(problem) <= 1 || !node.has_choice(problem)) {
     return enumeration_.process(proof, node, outcome);
   }

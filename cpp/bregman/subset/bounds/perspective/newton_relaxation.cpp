@@ -1,6 +1,19 @@
-#include "bregman/subset/bounds/newton_relaxation.hpp"
+#include "bregman/subset/bounds/perspective/newton_relaxation.hpp"
 
 namespace bregman {
+
+void Expansion::restrict_to(IndexSpan columns, Indices& positions, Matrix& linear_rows) const {
+  positions.clear();
+  for (const Index column : columns) positions.push_back(position[column]);
+  linear_rows = linear(positions, Eigen::all);
+}
+
+void Expansion::certify(const LinearProblem& problem, IndexSpan columns, const Matrix& weights,
+                        Matrix& scratch, DualBound& dual) const {
+  problem.design.multiply(columns, weights, scratch, problem.watch);
+  scratch -= scores;
+  dual.evaluate_after(problem, columns, loss, scratch);
+}
 
 double NewtonRelaxation::evaluate(Relaxation& relaxation, const Matrix& weights) {
   const LinearProblem& linear = relaxation.problem->linear;
@@ -53,9 +66,7 @@ std::shared_ptr<const Expansion> NewtonRelaxation::expand(const Relaxation& rela
 void NewtonRelaxation::factor(const Relaxation& relaxation, const Expansion& expansion) {
   const LinearProblem& linear = relaxation.problem->linear;
   const FreeCoordinates coordinates(linear.loss);
-  positions_.clear();
-  for (const Index column : relaxation.columns) positions_.push_back(expansion.position[column]);
-  linear_ = expansion.linear(positions_, Eigen::all);
+  expansion.restrict_to(relaxation.columns, positions_, linear_);
 
   // The coupling is half the geometric mean of the loss's curvature and the penalty's.
   const IndexSpan free = IndexSpan(positions_).subspan(relaxation.fixed_columns);
@@ -116,15 +127,6 @@ NewtonRelaxation::Estimate NewtonRelaxation::minimise(Relaxation& relaxation,
   }
 }
 
-// The dual bound from the gradient that the expansion predicts at the weights.
-void NewtonRelaxation::certify(Relaxation& relaxation, const Expansion& expansion) {
-  const LinearProblem& linear = relaxation.problem->linear;
-  linear.design.multiply(relaxation.columns, weights_, change_, linear.watch);
-  change_ -= expansion.scores;
-  dual_.evaluate_after(linear, relaxation.columns, expansion.loss, change_);
-  relaxation.record(dual_);
-}
-
 // By Wald statistics: roughly what excluding each column would cost.
 void NewtonRelaxation::rank_groups(Relaxation& relaxation) {
   cholesky_.inverse_diagonal(variance_, scratch_);
@@ -160,7 +162,10 @@ double NewtonRelaxation::solve(Relaxation& relaxation, Node& node) {
     factor(relaxation, expansion);
     const Estimate estimate = minimise(relaxation, expansion);
     work += pass + std::pow(double(free_.size()), 3);
-    if (estimate.worth_certifying) certify(relaxation, expansion);
+    if (estimate.worth_certifying) {
+      expansion.certify(linear, columns, weights_, change_, dual_);
+      relaxation.record(dual_);
+    }
     if (relaxation.bound >= goal.cutoff) return work;
     const double doubt = kModelError * std::abs(estimate.primal - expansion.loss.value);
     if (goal.accuracy == 0 && estimate.primal + doubt < goal.cutoff) break;

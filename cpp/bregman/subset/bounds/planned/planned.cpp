@@ -1,0 +1,182 @@
+#include "bregman/subset/bounds/planned/planned.hpp"
+
+#include "bregman/subset/bounds/shared_tables.hpp"
+
+namespace bregman {
+namespace {
+
+// Of the cutoff: a region that is any closer to it is lost in the margins of single precision.
+constexpr double kLeastSlack = 2e-4;
+
+std::shared_ptr<const QuadraticModel> with_signs_relaxed(const SubsetProblem& problem,
+                                                         const Node& node, QuadraticModel model) {
+  Indices columns;
+  problem.list_columns(node.groups(), columns);
+  model.relax_signs(problem.linear, columns);
+  return std::make_shared<const QuadraticModel>(std::move(model));
+}
+
+Region region_of(const SubsetProblem& problem, const Node& node,
+                 std::shared_ptr<const QuadraticModel> model) {
+  Region region{node.fixed, {}, node.free, node.places(problem), problem.charge(node.fixed)};
+  region.model = std::move(model);
+  return region;
+}
+
+// A region as a node. That may hold more supports than the region was planned to cover.
+Node node_of(const Node& parent, const Region& region) {
+  Node node;
+  node.fixed = region.fixed;
+  node.free = region.bundled;
+  node.free.insert(node.free.end(), region.free.begin(), region.free.end());
+  node.bound = parent.bound;
+  node.weights = parent.weights;
+  // Planning it in the same way again would never end.
+  node.needs_precision =
+      node.fixed.size() == parent.fixed.size() && node.free.size() == parent.free.size();
+  return node;
+}
+
+}  // namespace
+
+bool Planned::plan_exactly(const Proof& proof, Node& node, Outcome& outcome) {
+  constexpr Index kMostRegions = 300;  // for each child: a few milliseconds of work
+  const SubsetProblem& problem = proof.problem;
+  std::optional<QuadraticModel> model = proof.tables.least_squares(node);
+  const double cutoff = proof.incumbents.cutoff();
+  if (!model) return false;
+  const Region whole =
+      region_of(problem, node, std::make_shared<QuadraticModel>(std::move(*model)));
+  if (!planner_.start(problem, whole)) return false;
+  regions_.clear();
+  while (planner_.plan_next({cutoff, kMostRegions, false}, regions_)) continue;
+  if (node.accuracy > 0) node.bound = std::max(node.bound, planner_.predict_whole(node));
+  const auto size = double(node.free.size());
+  outcome.work += double(regions_.size()) * size * size * size;
+  for (Region& region : regions_) {
+    if (region.predicted >= cutoff) {
+      outcome.close(std::max(node.bound, region.predicted));
+    } else {
+      outcome.children.push_back(node_of(node, region));
+    }
+  }
+  return true;
+}
+
+// What the model does not claim goes to the tree. A single support is worth a try in any case.
+void Planned::sort_regions(const Proof& proof, Index attempt, Outcome& outcome) {
+  const bool has_cutoff = proof.incumbents.cutoff() < kInfinity;
+  for (Region& region : regions_) {
+    if (region.predicted != Region::kUnplanned && has_cutoff) {
+      claims_.push_back({std::move(region), attempt});
+    } else {
+      outcome.children.push_back(node_of(*node_, region));
+    }
+  }
+  regions_.clear();
+}
+
+// Splits a region that was refuted, by a model that was matched where that happened.
+bool Planned::plan_again(const Proof& proof, const Region& region, const Claim& refuted,
+                         Outcome& outcome) {
+  constexpr double kOfShortfall =
+      0.5;  // the parts get this much more slack than the first plan's error
+  constexpr Index kMostRegions = 30;
+  if (region.places == 0 || !replanner_.start(proof.problem, region)) return false;
+  const double cutoff = proof.incumbents.cutoff();
+  const double slack = kLeastSlack * cutoff + kOfShortfall * std::abs(cutoff - refuted.optimum) +
+                       node_->model_error.spread() * distance_;
+  const Planner::Goal goal{cutoff + slack, kMostRegions, true};
+  while (replanner_.plan_next(goal, regions_)) continue;
+  if (replanner_.has_overshot()) {
+    regions_.clear();
+    return false;
+  }
+  sort_regions(proof, refuted.attempt + 1, outcome);
+  return true;
+}
+
+// Leaves the claims that replace those which were refuted.
+void Planned::judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outcome) {
+  constexpr Index kMostAttempts = 5;  // after which a region gets a model of its own
+  outcome.work += certifier_.run(proof, tiles, claims_);
+  judged_.swap(claims_);
+  claims_.clear();
+  for (const Claim& claim : judged_) {
+    if (claim.accuracy > 0) {
+      node_->bound = std::max(node_->bound, claim.bound);
+      continue;
+    }
+    if (claim.attempt == 1) {
+      node_->model_error.add((claim.region.predicted - claim.optimum) / distance_);
+    }
+    if (claim.verdict == Claim::kCertified) {
+      outcome.close(std::max(node_->bound, claim.bound));
+      continue;
+    }
+    Node rest = node_of(*node_, claim.region);
+    const bool may_plan = claim.verdict == Claim::kRefuted && claim.attempt < kMostAttempts &&
+                          rest.has_choice(proof.problem);
+    if (may_plan) {
+      Region again = claim.region;
+      again.model = with_signs_relaxed(proof.problem, rest, *claim.region.model);
+      if (plan_again(proof, again, claim, outcome)) continue;
+      if (plan_again(proof, region_of(proof.problem, rest, again.model), claim, outcome)) continue;
+    }
+    rest.needs_precision |= claim.verdict == Claim::kUndecided;
+    outcome.children.push_back(std::move(rest));
+  }
+}
+
+bool Planned::plan_and_certify(const Proof& proof, const Tiles& tiles, Node& node,
+                               Outcome& outcome) {
+  // A child with more regions than these gets a model of its own.
+  constexpr double kLeastRegions = 40, kRegionsPerHessianPass = 0.5;
+  constexpr Index kClaimsInABatch = 24;  // after each, the model's error is known better
+  // A refuted claim costs about ten, so predictions must clear the cutoff by this many spreads.
+  constexpr double kSpreads = 2;
+  const SubsetProblem& problem = proof.problem;
+  const Subset best = proof.incumbents.best();
+  const double charge = problem.charge(node.fixed);
+  if (!modeller_.fit_anchor(problem, tiles, best.objective - charge, node)) return false;
+  const auto model =
+      with_signs_relaxed(problem, node, modeller_.expand(problem, tiles, node, &best));
+  const Region whole = region_of(problem, node, model);
+  if (!planner_.start(problem, whole)) return false;
+
+  const double cutoff = proof.incumbents.cutoff();
+  const double passes = hessian_passes(problem.linear, model->pull.size() / model->hessian->count);
+  const auto most_regions = Index(kLeastRegions + kRegionsPerHessianPass * passes);
+  node_ = &node;
+  node.model_error.weaken();
+  distance_ = cutoff < kInfinity ? std::abs(model->anchor_value + charge - cutoff) : 0;
+  regions_.clear();
+  claims_.clear();
+  if (node.accuracy > 0) claims_.push_back({whole, 1, node.accuracy});
+  for (bool has_more = true; has_more || !claims_.empty();) {
+    const double error = node.model_error.mean + kSpreads * node.model_error.spread();
+    const double target = cutoff * (1 + kLeastSlack) + error * distance_;
+    if (has_more) has_more = planner_.plan_next({target, most_regions, true}, regions_);
+    sort_regions(proof, 1, outcome);
+    if (!has_more || length(claims_) >= kClaimsInABatch) judge_claims(proof, tiles, outcome);
+  }
+  for (Node& child : outcome.children) {
+    child.bound = node.bound;
+    child.model_error = node.model_error;
+  }
+  return true;
+}
+
+bool Planned::process(const Proof& proof, Node& node, Outcome& outcome) {
+  const SubsetProblem& problem = proof.problem;
+  if (node.needs_precision) return false;
+  if (problem.linear.loss.is_quadratic()) return plan_exactly(proof, node, outcome);
+  Indices columns;
+  problem.list_columns(node.groups(), columns);
+  if (length(columns) * problem.linear.loss.free_width() > SharedTables::kLargestModel)
+    return false;
+  const Tiles* tiles = proof.tables.tiles();
+  return tiles != nullptr && plan_and_certify(proof, *tiles, node, outcome);
+}
+
+}  // namespace bregman

@@ -1,0 +1,337 @@
+#include "bregman/subset/bounds/planned/tile_loss.hpp"
+
+#include <utility>
+
+namespace bregman {
+namespace {
+
+// exp(x) to four roundings, for x up to 80. Below -30 it is off by under 1e-13, and so no product
+// of results is subnormal. Several packs take each step together, since a step waits for the last.
+EIGEN_ALWAYS_INLINE void exponentiate_tile(Tile& x) {
+  constexpr Index kAtOnce = 4;
+  constexpr float kFloor = -30, kLog2High = 0x1.62e4p-1f, kLog2Low = 0x1.7f7d1cp-20f;
+  // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
+  constexpr float kRound = 0x1.8p23f + 127;
+  constexpr float kSeries[] = {1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1.0f, 1.0f};
+  for (Index first = 0; first < kPacksInTile; first += kAtOnce) {
+    Lanes rest[kAtOnce], power[kAtOnce], sum[kAtOnce];
+    for (Index p = 0; p < kAtOnce; ++p) rest[p] = x[first + p].max(kFloor);
+    for (Index p = 0; p < kAtOnce; ++p) power[p] = rest[p] * std::numbers::log2e_v<float> + kRound;
+    for (Index p = 0; p < kAtOnce; ++p) sum[p] = power[p] - kRound;
+    for (Index p = 0; p < kAtOnce; ++p) rest[p] -= sum[p] * kLog2High;
+    for (Index p = 0; p < kAtOnce; ++p) rest[p] -= sum[p] * kLog2Low;
+    for (Index p = 0; p < kAtOnce; ++p) sum[p] = 1.0f / 720;
+    for (const float term : kSeries) {
+      for (Index p = 0; p < kAtOnce; ++p) sum[p] = sum[p] * rest[p] + term;
+    }
+    for (Index p = 0; p < kAtOnce; ++p) x[first + p] = sum[p] * power[p].lowest_bits_as_exponent();
+  }
+}
+
+// What the losses of classes share. A row's reserve gives all of its mass to the other classes.
+class ClassTiles : public TileLoss {
+ public:
+  Reserves reserves() const override {
+    Reserves reserves{Matrix::Zero(sample_.size(), sample_.classes()), reserve_cost_};
+    for (Index c = 0; c < sample_.classes(); ++c) {
+      const Index first = sample_.class_start[c], rows = sample_.class_size(c);
+      reserves.mass.col(c).segment(first, rows) = sample_.weight.segment(first, rows);
+    }
+    return reserves;
+  }
+
+ protected:
+  ClassTiles(const Sample& sample, const TileRows& rows) : TileLoss(sample, rows) {
+    for (const Tile& weights : weights_) {
+      const float* lanes = weights.front().data();
+      is_even_.push_back(std::equal(lanes + kLanes, lanes + kRowsInTile, lanes));
+    }
+  }
+
+  // Adds the weighted sum of log(total) + excess. Where a tile's packs have the same weights, one
+  // logarithm serves for the product of all its totals, which are from 1 to the number of classes.
+  void add_log_loss(Index tile, const Tile& totals, const Tile& excesses, TileSums& sums) const {
+    Lanes value = 0.0f;
+    if (is_even_[tile]) {
+      Lanes product = 1.0f;
+      for (Index p = 0; p < kPacksInTile; p += 2) {
+        product = product * (totals[p] * totals[p + 1]);
+        value += excesses[p] + excesses[p + 1];
+      }
+      value = weights_[tile][0] * (value + product.log());
+    } else {
+      for (Index p = 0; p < kPacksInTile; ++p) {
+        value += weights_[tile][p] * (totals[p].log() + excesses[p]);
+      }
+    }
+    sums.value += value;
+    sums.magnitude += value;
+    sums.squares += value;  // under the log loss, a row's squared gradient is less than its loss
+  }
+
+  std::vector<char> is_even_;
+  double reserve_cost_ = 0;
+};
+
+class SigmoidTiles final : public ClassTiles {
+ public:
+  SigmoidTiles(const Sample& sample, const TileRows& rows) : ClassTiles(sample, rows) {}
+
+  void evaluate(Index tile, Tile* scores, TileSums& sums) const override {
+    constexpr float kSteep = 1e30f;  // makes a step of any score whose exponential is not 1
+    Tile totals, excesses;
+    for (Index p = 0; p < kPacksInTile; ++p) totals[p] = -(*scores)[p].abs();
+    exponentiate_tile(totals);
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      const Lanes sign = kSigns[label(tile, p)], tail = totals[p];
+      excesses[p] = (sign * (*scores)[p]).max(0.0f);
+      totals[p] = tail + 1.0f;
+      const Lanes odds = (excesses[p] * kSteep).min(1.0f).max(tail);
+      (*scores)[p] = sign * weights_[tile][p] * odds / totals[p];
+    }
+    add_log_loss(tile, totals, excesses, sums);
+  }
+
+  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+    Tile& tails = *scores;
+    for (Lanes& tail : tails) tail = -tail.abs();
+    exponentiate_tile(tails);
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      (*pairs)[p] += weights_[tile][p] * tails[p] / (tails[p] + 1.0f).square();
+    }
+  }
+
+ private:
+  static constexpr float kSigns[] = {1, -1};
+};
+
+class SoftmaxTiles final : public ClassTiles {
+ public:
+  SoftmaxTiles(const Sample& sample, const TileRows& rows)
+      : ClassTiles(sample, rows), classes_(sample.classes()) {}
+
+  void evaluate(Index tile, Tile* scores, TileSums& sums) const override {
+    Tile shortfalls, totals, others;
+    exponentiate(tile, scores, shortfalls);
+    // The other classes are summed apart, so that a small gradient keeps its digits.
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      totals[p] = std::exchange(scores[label(tile, p)][p], 0.0f);
+      others[p] = 0.0f;
+    }
+    for (Index c = 0; c < classes_; ++c) {
+      for (Index p = 0; p < kPacksInTile; ++p) others[p] += scores[c][p];
+    }
+    Lanes scales[kPacksInTile];
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      scores[label(tile, p)][p] = -others[p];
+      totals[p] += others[p];
+      scales[p] = weights_[tile][p] / totals[p];
+    }
+    for (Index c = 0; c + 1 < classes_; ++c) {
+      for (Index p = 0; p < kPacksInTile; ++p) scores[c][p] = scores[c][p] * scales[p];
+    }
+    add_log_loss(tile, totals, shortfalls, sums);
+  }
+
+  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+    Tile shortfalls;
+    exponentiate(tile, scores, shortfalls);
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      Lanes total = 0.0f;
+      for (Index c = 0; c < classes_; ++c) total += scores[c][p];
+      const Lanes scale = weights_[tile][p] / total.square();
+      for (Index c = 0; c + 1 < classes_; ++c) {
+        const Lanes share = scale * scores[c][p];
+        Tile* row = pairs + Loss::pair_index(c, 0);
+        for (Index e = 0; e < c; ++e) row[e][p] -= share * scores[e][p];
+        row[c][p] += share * (total - scores[c][p]);
+      }
+    }
+  }
+
+ private:
+  // Replaces every class's score by exp(score - top), and gives top less the label's score.
+  void exponentiate(Index tile, Tile* scores, Tile& shortfalls) const {
+    for (Lanes& lanes : scores[classes_ - 1]) lanes = 0.0f;
+    Tile top;
+    for (Lanes& lanes : top) lanes = 0.0f;
+    for (Index c = 0; c + 1 < classes_; ++c) {
+      for (Index p = 0; p < kPacksInTile; ++p) top[p] = top[p].max(scores[c][p]);
+    }
+    for (Index p = 0; p < kPacksInTile; ++p) shortfalls[p] = top[p] - scores[label(tile, p)][p];
+    for (Index c = 0; c < classes_; ++c) {
+      for (Index p = 0; p < kPacksInTile; ++p) scores[c][p] -= top[p];
+      exponentiate_tile(scores[c]);
+    }
+  }
+
+  Index classes_;
+};
+
+// The sum over the other classes of U(their score - the label's). With two classes, the second's
+// rows take the mirrored link. The link itself is evaluated in double precision.
+class LinkTiles final : public ClassTiles {
+ public:
+  LinkTiles(const Sample& sample, const TileRows& rows, const Link& link)
+      : ClassTiles(sample, rows),
+        last_(sample.classes() - 1),
+        links_{link, last_ == 1 ? link.mirrored() : link} {
+    for (const Link& each : links_) {
+      reserve_cost_ =
+          std::max(reserve_cost_, each.conjugate(1.0).first() + kSlack * each.magnitude());
+    }
+  }
+
+  void evaluate(Index tile, Tile* scores, TileSums& sums) const override {
+    const auto constants = float(kSlack * std::max(links_[0].magnitude(), links_[1].magnitude()));
+    scores[last_].fill(Lanes(0.0f));
+    Lanes value = 0.0f, squares = 0.0f, count = 0.0f;
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      const Lanes& weight = weights_[tile][p];
+      Lanes given = 0.0f;
+      for_each_rival(tile, p, scores, [&](Index, Index rival, const Terms& terms) {
+        value += weight * terms.potential;
+        count += weight;
+        given += terms.value;
+        scores[rival][p] = weight * terms.value;
+      });
+      scores[own_score(tile, p)][p] = -weight * given;
+      squares += 2.0f * weight * given.square();
+    }
+    sums.value += value;
+    sums.magnitude += value + constants * count;
+    sums.squares += squares;
+  }
+
+  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+    scores[last_].fill(Lanes(0.0f));
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      for_each_rival(tile, p, scores, [&](Index own, Index rival, const Terms& terms) {
+        const Lanes slope = weights_[tile][p] * terms.slope;
+        const auto [low, high] = std::minmax(own, rival);
+        pairs[Loss::pair_index(low, low)][p] += slope;
+        if (high == last_) return;
+        pairs[Loss::pair_index(high, high)][p] += slope;
+        pairs[Loss::pair_index(high, low)][p] -= slope;
+      });
+    }
+  }
+
+ private:
+  // A link's constants are rounded in double precision, so they count for this little here.
+  static constexpr double kSlack = 1e-6;
+  struct Terms {
+    Lanes potential, value, slope;
+  };
+
+  using Singles = Eigen::Array<float, kLanes, 1>;
+  using Doubles = Eigen::Array<double, kLanes, 1>;
+  static Doubles widen(const Lanes& x) {
+    return Eigen::Map<const Singles>(x.data()).cast<double>();
+  }
+  static Lanes narrow(const Doubles& x) { return Lanes::load(Singles(x.cast<float>()).data()); }
+
+  // The one score of two classes is the second's.
+  Index own_score(Index tile, Index p) const {
+    return last_ == 1 ? 1 - label(tile, p) : label(tile, p);
+  }
+
+  template <class Visit>
+  void for_each_rival(Index tile, Index p, const Tile* scores, Visit&& visit) const {
+    const Link& link = links_[label(tile, p) == 1];
+    const Index own = own_score(tile, p);
+    for (Index rival = 0; rival <= last_; ++rival) {
+      if (rival == own) continue;
+      const Doubles lead = widen(scores[rival][p]) - widen(scores[own][p]);
+      Doubles potential, value, slope;
+      for (Index i = 0; i < kLanes; i += Pack::kSize) {
+        const Link::Terms terms = link.at(Pack::load(&lead[i]));
+        terms.potential.store(&potential[i]);
+        terms.value.store(&value[i]);
+        terms.slope.store(&slope[i]);
+      }
+      visit(own, rival, Terms{narrow(potential), narrow(value), narrow(slope)});
+    }
+  }
+
+  Index last_;
+  Link links_[2];
+};
+
+// m - y + y log(y / m) with m = exp(z), where y and m are in units of the mean of y.
+class PoissonTiles final : public TileLoss {
+ public:
+  PoissonTiles(const Sample& sample, const TileRows& rows) : TileLoss(sample, rows) {
+    const double mean = sample.target_mean();
+    unit_ *= mean;
+    squares_unit_ *= mean * mean;
+    const Vector rates = sample.target / mean;
+    const Vector logs = (rates.array() > 0).select(rates.array().log(), 0.0);
+    rates_ = rows.arrange(rates);
+    logs_ = rows.arrange(logs);
+    mean_log_ = sample.weight.cwiseProduct(rates).dot(logs) / sample.total;
+  }
+
+  void evaluate(Index tile, Tile* scores, TileSums& sums) const override {
+    Lanes value = 0.0f, magnitude = 0.0f, squares = 0.0f;
+    const Tile means = means_at(*scores);
+    for (Index p = 0; p < kPacksInTile; ++p) {
+      const Lanes &weight = weights_[tile][p], &y = rates_[tile][p], &log_y = logs_[tile][p];
+      const Lanes z = (*scores)[p], mean = means[p];
+      value += weight * (mean - y + y * (log_y - z));
+      magnitude += weight * (mean + y + y * (log_y.abs() + z.abs()));
+      squares += weight * (mean + y).square();
+      (*scores)[p] = weight * (mean - y);
+    }
+    sums.value += value;
+    sums.magnitude += magnitude;
+    sums.squares += squares;
+  }
+
+  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+    const Tile means = means_at(*scores);
+    for (Index p = 0; p < kPacksInTile; ++p) (*pairs)[p] += weights_[tile][p] * means[p];
+  }
+
+  // The gradients at m = 2 y and at m = 0. A unit of them adds 1 - log 4 - L and L - 1 to the dual
+  // constant, where L is the mean of log y over the events.
+  Reserves reserves() const override {
+    return {sample_.weight.cwiseProduct(sample_.target).replicate(1, 2), 1 + std::abs(mean_log_)};
+  }
+
+ private:
+  // At the ceiling a mean's square overflows, which voids any bound.
+  static Tile means_at(const Tile& scores) {
+    constexpr float kCeiling = 80;
+    Tile means;
+    for (Index p = 0; p < kPacksInTile; ++p) means[p] = scores[p].min(kCeiling);
+    exponentiate_tile(means);
+    return means;
+  }
+
+  std::vector<Tile> rates_, logs_;
+  double mean_log_;
+};
+
+}  // namespace
+
+TileLoss::TileLoss(const Sample& sample, const TileRows& rows)
+    : sample_(sample),
+      rows_(rows),
+      unit_(sample.weight.maxCoeff()),
+      squares_unit_(unit_),
+      rows_in_units_(sample.total / unit_),
+      weights_(rows.arrange(sample.weight / unit_)) {}
+
+std::unique_ptr<TileLoss> TileLoss::make(const Sample& sample, const LossChoice& choice,
+                                         const TileRows& rows) {
+  if (choice.family == LossChoice::kPoisson) return std::make_unique<PoissonTiles>(sample, rows);
+  const bool binary = sample.classes() == 2;
+  if (choice.link && !(binary && choice.link->is_sigmoid())) {
+    return std::make_unique<LinkTiles>(sample, rows, *choice.link);
+  }
+  if (binary) return std::make_unique<SigmoidTiles>(sample, rows);
+  return std::make_unique<SoftmaxTiles>(sample, rows);
+}
+
+}  // namespace bregman

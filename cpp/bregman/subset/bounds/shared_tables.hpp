@@ -1,0 +1,33 @@
+#pragma once
+
+#include "bregman/subset/bounds/planned/tiles.hpp"
+#include "bregman/subset/bounds/quadratic_model.hpp"
+#include "bregman/subset/node.hpp"
+
+namespace bregman {
+
+// What the threads of a proof make once, when the first of them needs it.
+class SharedTables {
+ public:
+  // No model has more coordinates, so that a very wide table needs no square matrix.
+  static constexpr Index kLargestModel = 2000;
+
+  explicit SharedTables(const SubsetProblem& problem) : problem_(problem) {}
+
+  // For least squares: a quadratic below the objective of every support of the node, with signs
+  // relaxed. There is none if the node is too wide.
+  std::optional<QuadraticModel> least_squares(const Node& node);
+
+  // Null if the table does not suit single precision, or a dense copy of it would be too large.
+  const Tiles* tiles();
+
+ private:
+  std::unique_lock<std::mutex> lock();
+
+  const SubsetProblem& problem_;
+  std::mutex mutex_;
+  std::optional<QuadraticModel> gram_;  // of all candidates
+  std::optional<std::unique_ptr<Tiles>> tiles_;
+};
+
+}  // namespace bregman
