@@ -49,13 +49,15 @@ steps = bregman.AdditiveClassifier(k=3, shape="steps", monotonic_cst="auto")
 steps.fit(cancer.data, cancer.target == 0)
 table = bregman.Scorecard(steps).table
 panels = plot.shapes(steps)
+panels[0].set_ylabel("log-odds of malignancy")
+panels[0].figure.set_figheight(3.8)
 panels[0].figure.suptitle(
-    f"The best 3 of 30 variables for a scorecard: {steps.certificate_.status}"
+    f"Each bin's points, for the best 3 of 30 variables (status: {steps.certificate_.status})"
 )
 for panel in panels:
     points = table["points"][table["variable"] == panel.get_title()]
     for place, effect in enumerate(panel.get_lines()[1].get_ydata()):
         above = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-        panel.annotate(f"{points[place]} pts", (place, effect), fontsize="small", **above)
+        panel.annotate(str(points[place]), (place, effect), weight="bold", **above)
     panel.set_ylim(top=1.15 * panel.get_ylim()[1])
 write(panels[0], "scorecard")

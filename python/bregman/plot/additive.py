@@ -81,7 +81,7 @@ def _common_limits(shown: list[Shape]) -> tuple[float, float]:
     """They leave room for the distribution below the lowest effect."""
     effects = np.concatenate([shape.effects for shape in shown])
     span = float(np.ptp(effects)) or 1.0
-    return effects.min() - 1.5 * _ROWS_HEIGHT * span, effects.max() + 0.06 * span
+    return effects.min() - 1.8 * _ROWS_HEIGHT * span, effects.max() + 0.06 * span
 
 
 def _draw(shape: Shape, panel: "Axes") -> None:
