@@ -11,7 +11,7 @@ namespace {
 // Multiplications that take about a millisecond, which no caller from Python would notice.
 constexpr double kUnnoticedCost = 2e7;
 // A fit's objective is within this many rows' mean losses of its optimum.
-constexpr double kFitAccuracy = 1e-3;
+constexpr double kFitAccuracy = 1e-2;
 // Beyond a decade above the first level, each half-decade must gain this much log-likelihood.
 // Classes that happen to be separable, even with any one row left out, would otherwise ask for no
 // ridge at all.
@@ -87,7 +87,7 @@ Leverage::Method RidgePath::affordable_method() const {
 
 double RidgePath::loss_at(int level) {
   if (points_.contains(level)) return points_[level].loss;
-  constexpr double kRoughest = 1e-5, kFinest = 1e-9;
+  constexpr double kRoughest = 1e-4, kFinest = 1e-9;
   const double tolerance = std::clamp(kFitAccuracy / problem_.sample.total, kFinest, kRoughest);
   const LinearProblem at = problem_.with_C(C_at(level));
   start_near(level);

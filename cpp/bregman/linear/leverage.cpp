@@ -105,7 +105,7 @@ void Leverage::find_reach(const LinearProblem& problem, const Matrix& curvature,
 // fit explains. The signs are the same at every C, so that errors mostly cancel in comparisons.
 double Leverage::probe_freedom(const LinearProblem& problem, const Vector& curvature, Fit& probe) {
   constexpr double kLeastCurvature = 1e-12;  // of the mean; the target divides by its root
-  constexpr double kAccuracy = 0.05;         // in degrees of freedom
+  constexpr double kAccuracy = 0.5;          // proved, in degrees of freedom; the error is far less
   Sample sample;
   const auto is_real = problem.sample.weight.array() > 0;
   sample.weight =

@@ -14,25 +14,14 @@ constexpr Index kAskedPatience = 200, kChosenPatience = 5;
 // trying.
 constexpr double kNegligibleCost = 2e6;
 
-// Dual updates win where rows hardly interact: where they are fewer than the columns, or sparse
-// under a firm ridge. They cannot use a primal start.
+// Dual updates win where the columns outnumber the rows, which then hardly interact. On tall data,
+// sparse or not, they measured up to 10 times slower than L-BFGS. They cannot use a primal start.
 bool suits_dual(const LinearProblem& problem, const Fit& fit) {
-  constexpr double kCheapHessian = 30;  // in passes
-  constexpr double kFirmRidge = 3;      // the most that a row may outweigh the ridge along itself
-  const Design& design = problem.design;
   const Index features = length(fit.columns) - 1;
-  if (problem.loss.width() > 1 || problem.penalty.has_signs()) return false;
-  const double hessian = Metric::cost(problem, fit.columns, Metric::kExact);
-  if (hessian <= std::max(kNegligibleCost, kCheapHessian * problem.pass_cost(fit.columns)))
-    return false;
-  if (!fit.weights.bottomRows(features).isZero(0)) return false;
-  if (features > design.rows()) return true;
-  if (!design.compressed()) return false;
-  double squares = 0;
-  for (const Index column : IndexSpan(fit.columns).subspan(1))
-    squares += design.weighted_square(column, problem.sample.weight, problem.sample.total);
-  const double row_curvature = problem.loss.typical_curvature() / design.rows();
-  return problem.penalty.C() * squares / problem.sample.total * row_curvature <= kFirmRidge;
+  const bool plain = problem.loss.width() == 1 && !problem.penalty.has_signs();
+  return plain && features > problem.design.rows() &&
+         Metric::cost(problem, fit.columns, Metric::kExact) > kNegligibleCost &&
+         fit.weights.bottomRows(features).isZero(0);
 }
 
 bool is_finished(const LinearSettings& settings, const Fit& fit) {
