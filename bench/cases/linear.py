@@ -60,6 +60,10 @@ def cases(size: Size) -> Iterator[Case]:
         build = partial(sparse_binary, rows, columns, density, layout)
         yield logistic(name, build, columns, 2, standardize=False)
 
+    rows, columns, density = size.pick((50, 200, 0.1), (2000, 50_000, 0.001), (20_000, 10**6, 1e-4))
+    build = partial(sparse_binary, rows, columns, density)
+    yield logistic(f"linear/sparse/{rows}x{columns}-wide", build, columns, 2, standardize=False)
+
     rows, columns = size.pick((100, 5), (2000, 50), (2000, 50))
     shape, build = f"{rows}x{columns}-4classes", partial(multiclass, rows, columns, 4)
     for solver in size.up_to(["dual"], ["dual"], ["newton", "lbfgs"]):
@@ -67,4 +71,5 @@ def cases(size: Size) -> Iterator[Case]:
     # No peer has these losses, so they are set against the logistic loss.
     for loss in size.up_to(["quadratic"], ["quadratic"], ["one_vs_each"]):
         contenders = [our_fit(LinearClassifier, loss=loss), *sklearn_peers(columns, 4)]
-        yield Case(f"linear/loss-{loss}/{shape}", build, ERROR_RATE.held_out(predict), contenders)
+        name, metric = f"linear/loss-{loss}/{shape}", ERROR_RATE.held_out(predict)
+        yield Case(name, build, metric, contenders, comparable=False)
