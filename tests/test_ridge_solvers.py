@@ -144,12 +144,13 @@ def test_integer_weights_are_repeated_rows_under_signs(loss):
     assert_allclose(problem.fit().coef_, repeated.fit().coef_, atol=1e-9)
 
 
-def test_pair_curvature_made_in_parts_gives_newtons_steps():
-    """With this many rows and classes, the table of pairs is not held whole."""
+@pytest.mark.parametrize("loss", ["logistic", "one_vs_each"])
+@pytest.mark.parametrize("rows, classes", [(14_000, 20), (6000, 30)])
+def test_newton_needs_no_table_of_rows_by_pairs_of_classes(loss, rows, classes):
+    """That table is made in parts for the first, and never for the second."""
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(6000, 2))
-    y = (X @ rng.normal(size=(2, 30)) + rng.gumbel(size=(6000, 30))).argmax(axis=1)
-    for loss in ("logistic", "one_vs_each"):
-        newton, lbfgs = (LinearClassifier(loss, solver=s).fit(X, y) for s in ("newton", "lbfgs"))
-        assert newton.objective_ == pytest.approx(lbfgs.objective_, rel=1e-7)
-        assert newton.n_iter_ <= 8
+    X = rng.normal(size=(rows, 2))
+    y = (X @ rng.normal(size=(2, classes)) + rng.gumbel(size=(rows, classes))).argmax(axis=1)
+    newton, lbfgs = (LinearClassifier(loss, solver=s).fit(X, y) for s in ("newton", "lbfgs"))
+    assert newton.objective_ == pytest.approx(lbfgs.objective_, rel=1e-7)
+    assert newton.n_iter_ <= 8

@@ -1,11 +1,12 @@
 #include "bregman/loss/class_loss.hpp"
+#include "bregman/loss/pair_sums.hpp"
 
 namespace bregman {
 namespace {
 
 // The sum over classes s other than y of U(z_s - z_y). The state's slope holds the Hessian's
 // diagonal; its only other entries couple each s with y, and are minus the entry for s.
-class OneVsEachLoss final : public ClassLoss {
+class OneVsEachLoss final : public ClassLoss, public PairSums {
  public:
   OneVsEachLoss(const Sample& sample, const Link& link) : ClassLoss(sample, link) {}
 
@@ -40,6 +41,19 @@ class OneVsEachLoss final : public ClassLoss {
     for (const auto& [label, s] : {std::pair(c, e), std::pair(e, c)}) {
       const Index first = sample_.class_start[label], rows = sample_.class_size(label);
       out.segment(first, rows) = -state.slope.col(s).segment(first, rows);
+    }
+  }
+
+  void summed_curvature(const LossState& state, const Vector& factor, Vector& sums,
+                        const Watch&) const override {
+    const auto over_class = [&](Index label, Index s) {
+      const Index first = sample_.class_start[label], rows = sample_.class_size(label);
+      return state.slope.col(s).segment(first, rows).dot(factor.segment(first, rows));
+    };
+    sums.resize(pairs());
+    for (Index c = 0; c < free_width(); ++c) {
+      for (Index e = 0; e < c; ++e) sums[pair_index(c, e)] = -over_class(c, e) - over_class(e, c);
+      sums[pair_index(c, c)] = state.slope.col(c).dot(factor);
     }
   }
 

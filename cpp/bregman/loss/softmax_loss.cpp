@@ -1,10 +1,12 @@
 #include "bregman/loss/class_loss.hpp"
+#include "bregman/loss/pair_sums.hpp"
+#include "bregman/numerics/kernels.hpp"
 
 namespace bregman {
 namespace {
 
 // log(sum of exp(z)) - z_y. The state's slope holds the probabilities.
-class SoftmaxLoss final : public ClassLoss {
+class SoftmaxLoss final : public ClassLoss, public PairSums {
  public:
   explicit SoftmaxLoss(const Sample& sample) : ClassLoss(sample, Link::sigmoid()) {}
 
@@ -44,6 +46,20 @@ class SoftmaxLoss final : public ClassLoss {
   void curvature(const LossState& state, Index c, Index e, Eigen::Ref<Vector> out) const override {
     const auto probability = state.slope.array();
     out = sample_.weight.array() * probability.col(c) * (double(c == e) - probability.col(e));
+  }
+
+  void summed_curvature(const LossState& state, const Vector& factor, Vector& sums,
+                        const Watch& watch) const override {
+    const Matrix weighted = sample_.weight.cwiseProduct(factor);
+    Matrix products;
+    weighted_products({state.slope.data(), state.slope.rows(), free_width()}, nullptr, weighted,
+                      products, watch);
+    sums.resize(pairs());
+    for (Index c = 0; c < free_width(); ++c) {
+      sums.segment(pair_index(c, 0), c) = -products.row(c).head(c);
+      const auto probability = state.slope.col(c).array();
+      sums[pair_index(c, c)] = (weighted.col(0).array() * probability * (1 - probability)).sum();
+    }
   }
 
   void own_curvature(const LossState& state, Matrix& diagonal) const override {
