@@ -16,6 +16,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
 import bregman
 from references import LOSSES, classification
@@ -30,10 +31,13 @@ CLASSIFIERS = {
     "cutting_plane": bregman.BestSubsetClassifier(3, method="cutting_plane"),
     "heuristic": bregman.BestSubsetClassifier(3, method="heuristic"),
     "subset_cv": bregman.BestSubsetClassifierCV(3, cv=2),
+    "additive": bregman.AdditiveClassifier(),
+    "additive_steps": bregman.AdditiveClassifier(3, shape="steps"),
     "calibrated": bregman.CalibratedClassifier(cv=2),
 }
 MODELS = CLASSIFIERS | {
     "slisotron": bregman.SLIsotronRegressor(max_iter=30),
+    "additive_regressor": bregman.AdditiveRegressor(3),
     "ridge": bregman.LinearRegressor(),
     "poisson": bregman.LinearRegressor("poisson"),
     "squared_subset": bregman.BestSubsetRegressor(3),
@@ -189,6 +193,8 @@ def test_layout_and_precision_do_not_matter_and_inputs_stay_unchanged(model, dat
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 @pytest.mark.parametrize("name", ["X", "y", "sample_weight"])
 def test_values_that_are_not_finite_are_named_and_the_last_fit_is_kept(model, name, bad):
+    if name == "X" and np.isnan(bad) and get_tags(model).input_tags.allow_nan:
+        bad = -np.inf
     X, y = classification()
     before = output(model.fit(X, y), X)
     given = {"X": X.copy(), "y": y.astype(float), "sample_weight": np.ones(len(y))}
@@ -281,7 +287,7 @@ def test_score_reads_labels_as_fit_does():
 
 def with_a_category(classes):
     X, y = classification(300, 2, classes, strength=2)
-    home = np.array(["own", "rent", None])[np.digitize(X[:, 0], [0.8, 1.4])]
+    home = np.array(["own", "rent", None])[np.digitize(X[:, 0], np.quantile(X[:, 0], [0.6, 0.85]))]
     return pd.DataFrame({"home": home, "x": X[:, 1]}), y
 
 
@@ -293,7 +299,9 @@ def linear_scores(model, X):
     return model.intercept_ + effects + np.outer(X["x"], terms["x"])
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name != "calibrated"])
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if not name.startswith(("calibrated", "additive"))]
+)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_an_unseen_category_has_the_average_effect(name, classes):
     X, y = with_a_category(classes)
@@ -302,6 +310,17 @@ def test_an_unseen_category_has_the_average_effect(name, classes):
     seen, unseen = linear_scores(model, X), linear_scores(model, X.assign(home="boat"))
     assert np.ptp(seen - unseen) > 0.05
     assert_allclose(weights @ seen, weights @ unseen, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["additive", "additive_steps", "additive_regressor"])
+def test_an_unseen_category_has_the_average_effect_in_an_additive_model(name):
+    X, y = with_a_category(2)
+    model = clone(MODELS[name]).fit(X, y | (X["home"] == "rent"))
+    scores = getattr(model, "decision_function", model.predict)
+    with pytest.warns(match="'home'"):
+        unseen = scores(X.assign(home="boat"))
+    assert np.ptp(scores(X) - unseen) > 0.05
+    assert unseen.mean() == pytest.approx(scores(X).mean())
 
 
 def test_centring_leaves_the_training_rows_as_they_were():
@@ -323,7 +342,7 @@ def test_a_level_that_only_other_segments_saw_has_the_average_effect():
 
 def test_an_error_of_the_core_names_the_column(model):
     X, y = with_a_category(2)
-    X.loc[7, "x"] = 1e200
+    X.loc[7, "x"] = np.inf if get_tags(model).input_tags.allow_nan else 1e200
     with pytest.raises(ValueError, match="'x'"):
         model.fit(X, y)
 

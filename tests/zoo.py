@@ -27,6 +27,7 @@ INDEX_MODELS = {
     "regression_cv": bregman.BestSubsetRegressorCV(max_k=2, Cs=[0.1, 1.0], cv=2),
 }
 VARIANTS = {
+    "least_squares_subset": bregman.BestSubsetRegressor(k=2, C=np.inf),
     "poisson": bregman.LinearRegressor("poisson", C="auto"),
     "quadratic": bregman.LinearClassifier("quadratic"),
     "given_link": bregman.LinearClassifier(SKEWED, class_weight="balanced"),
@@ -40,7 +41,16 @@ CURVES = {
     "calibrator": bregman.Calibrator(),
     "unbounded_calibrator": bregman.Calibrator(band=np.inf),
 }
-BATCHABLE = {n: m for n, m in (INDEX_MODELS | VARIANTS | CURVES).items() if not n.endswith("_cv")}
+ADDITIVE = {
+    "additive": bregman.AdditiveClassifier(),
+    "additive_steps": bregman.AdditiveClassifier(k=2, shape="steps"),
+    "additive_counts": bregman.AdditiveRegressor(k=2, loss="poisson"),
+}
+BATCHABLE = {
+    name: model
+    for name, model in (INDEX_MODELS | VARIANTS | ADDITIVE | CURVES).items()
+    if not name.endswith("_cv")
+}
 
 LIBRARIES = {
     "pandas": lambda frame: frame,
@@ -95,7 +105,7 @@ def output(model, X, **keys):
 
 def _cases():
     wrappers = {"calibrated": bregman.CalibratedClassifier(cv=2), "frozen": None}
-    for name, model in (INDEX_MODELS | VARIANTS | wrappers).items():
+    for name, model in (INDEX_MODELS | VARIANTS | ADDITIVE | wrappers).items():
         yield f"{name}-table-2", (model, table, 2)
         yield f"{name}-array-3", (model, numbers, 3)
     for name, model in CURVES.items():
