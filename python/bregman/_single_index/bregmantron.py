@@ -107,7 +107,7 @@ class BregmanTronClassifier(Classifier, IndexModel):
     stability : (alpha, beta), optional
         Keeps the least fitted value within ``[1 - beta, 1 + alpha]`` times the last link's.
     max_iter : int
-        The most rounds. Steps of a fixed length need five to ten times as many as "auto".
+        The most rounds. Steps of a fixed length need about ten times as many as "auto".
     tol : float
         The fit has converged once the gradient is this share of the first round's.
     standardize, class_weight
@@ -142,7 +142,7 @@ class BregmanTronClassifier(Classifier, IndexModel):
         max_slope: ArrayLike = 1.0,
         learning_rate: str | float = "auto",
         stability: tuple[float, float] | None = None,
-        max_iter: int = 60,
+        max_iter: int = 30,
         tol: float = 1e-3,
         standardize: bool = True,
         class_weight: dict[Any, float] | str | None = None,
