@@ -159,7 +159,10 @@ def _rare_edges(curve: _Curve, count: int) -> Array:
     ordered, rate = np.sort(curve.predicted), curve.happened.mean()
     expected = np.cumsum(ordered if rate < 0.5 else 1 - ordered)
     count = int(np.clip(min(rate, 1 - rate) * len(ordered) // _LEAST_EVENTS, 1, count))
-    return np.take(ordered, np.searchsorted(expected, expected[-1] * np.arange(1, count) / count))
+    edges: Array = np.take(
+        ordered, np.searchsorted(expected, expected[-1] * np.arange(1, count) / count)
+    )
+    return edges
 
 
 def _draw(axes: "Axes", bins: _Bins, label: str) -> None:
