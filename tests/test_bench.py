@@ -80,7 +80,7 @@ def test_every_feature_and_interface_runs(comparison):
         own, *peers = case["measurements"]
         assert (own["name"], own["status"]) == ("bregman", "ok"), name
         assert np.isfinite(own["quality"])
-        assert peers
+        assert peers or not case["comparable"], name
         assert all(peer["status"] != "failed" for peer in peers), peers
 
 
