@@ -22,9 +22,12 @@ list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
 
 # Each piece compiles Eigen's templates again, so there are few, and of about equal cost.
 set(searches ${solvers})
-list(FILTER searches INCLUDE REGEX "/cpp/bregman/(subset|additive|single_index|calibration)/")
+list(FILTER searches INCLUDE REGEX "/cpp/bregman/(subset|additive)/")
+set(curves ${solvers})
+list(FILTER curves INCLUDE REGEX "/cpp/bregman/(isotonic|single_index|calibration)/")
 set_source_files_properties(${solvers} PROPERTIES UNITY_GROUP solvers)
 set_source_files_properties(${searches} PROPERTIES UNITY_GROUP searches)
+set_source_files_properties(${curves} PROPERTIES UNITY_GROUP curves)
 set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 
 function(add_module name)
