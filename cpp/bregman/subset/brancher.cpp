@@ -35,7 +35,7 @@ bool prefers_perspective(const Proof& proof, const Node& node) {
   const double share = ridge_share(proof);
   if (proof.problem.linear.loss.is_quadratic()) return share > kAgainstGram * kStrongRidge;
   const double spread = double(node.free.size()) / double(node.places(proof.problem));
-  const bool is_for_bound = node.accuracy > 0 && !node.fixed.empty();
+  const bool is_for_bound = node.accuracy > 0;
   return share > kStrongRidge || is_tiny(proof.problem) ||
          (is_for_bound && share * spread > kUsefulSpreadRidge);
 }

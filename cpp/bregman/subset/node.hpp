@@ -5,6 +5,7 @@
 namespace bregman {
 
 struct Expansion;
+struct ModelHessian;
 
 // By how much a quadratic model's predictions are too high, as a share of the fall that they
 // predict.
@@ -50,6 +51,7 @@ struct Node {
   Matrix weights;
   double lipschitz = 0;
   std::shared_ptr<const Expansion> expansion;
+  std::shared_ptr<const ModelHessian> hessian;
   ModelError model_error;
 };
 

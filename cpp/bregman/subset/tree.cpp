@@ -59,7 +59,9 @@ void Tree::merge(Outcome& outcome, bool for_bound) {
   for (Node& child : outcome.children) {
     // A child with one place left is closed in a single step, so it need not wait.
     if (for_bound && child.places(proof_.problem) > 1) {
-      child.expansion.reset();  // it is as large as several columns
+      // These are as large as several columns.
+      child.expansion.reset();
+      child.hessian.reset();
       open_.push_front(std::move(child));
     } else {
       open_.push_back(std::move(child));

@@ -61,9 +61,12 @@ QuadraticModel Modeller::expand(const SubsetProblem& problem, const Tiles& tiles
     points.push_back(&typical_);
   }
   QuadraticModel model;
-  model.hessian = tile_hessian(linear, tiles, whole_.columns, points, 1);
+  model.hessian =
+      node.hessian ? node.hessian : tile_hessian(linear, tiles, whole_.columns, points, 1);
   const double value = whole_.value + add_ridge(linear, whole_.weights, whole_.gradient);
-  model.expand_at(first_indices(whole_.weights.size()), whole_.weights, value, whole_.gradient);
+  Indices coordinates;
+  model.hessian->locate(whole_.columns, coordinates);
+  model.expand_at(coordinates, whole_.weights, value, whole_.gradient);
   return model;
 }
 

@@ -23,6 +23,15 @@ Region region_of(const SubsetProblem& problem, const Node& node,
   return region;
 }
 
+// A child with more regions than this gets a model of its own. That costs a Hessian, and the
+// child's place in a bundle, so an accurate model is kept for up to twice as many.
+Index most_regions_for(const LinearProblem& linear, const Node& node, const QuadraticModel& model) {
+  constexpr double kLeast = 40, kForEachPass = 0.5, kUsualSpread = 0.05;
+  const double passes = hessian_passes(linear, model.pull.size() / model.hessian->count);
+  const double trust = std::clamp(kUsualSpread / node.model_error.spread(), 1.0, 2.0);
+  return Index(trust * (kLeast + kForEachPass * passes));
+}
+
 // A region as a node. That may hold more supports than the region was planned to cover.
 Node node_of(const Node& parent, const Region& region) {
   Node node;
@@ -79,14 +88,15 @@ void Planned::sort_regions(const Proof& proof, Index attempt, Outcome& outcome) 
 // Splits a region that was refuted, by a model that was matched where that happened.
 bool Planned::plan_again(const Proof& proof, const Region& region, const Claim& refuted,
                          Outcome& outcome) {
-  constexpr double kOfShortfall =
-      0.5;  // the parts get this much more slack than the first plan's error
+  // The parts get the slack of the first plan's error, and this share of its shortfall.
+  constexpr double kOfShortfall = 0.5;
   constexpr Index kMostRegions = 30;
   if (region.places == 0 || !replanner_.start(proof.problem, region)) return false;
   const double cutoff = proof.incumbents.cutoff();
   const double slack = kLeastSlack * cutoff + kOfShortfall * std::abs(cutoff - refuted.optimum) +
                        node_->model_error.spread() * distance_;
-  const Planner::Goal goal{cutoff + slack, kMostRegions, true};
+  // Tolls are predicted only roughly, so they are given up where a plan has failed twice.
+  const Planner::Goal goal{cutoff + slack, kMostRegions, refuted.attempt == 1};
   while (replanner_.plan_next(goal, regions_)) continue;
   if (replanner_.has_overshot()) {
     regions_.clear();
@@ -128,10 +138,20 @@ void Planned::judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outc
   }
 }
 
+void Planned::bequeath(const QuadraticModel& model, double cutoff, Outcome& outcome) const {
+  // From an anchor within this share of the cutoff, no descendant's scores move far enough to
+  // change the curvature.
+  constexpr double kSettled = 0.02;
+  const bool is_settled = node_->hessian || (cutoff < kInfinity && distance_ < kSettled * cutoff);
+  for (Node& child : outcome.children) {
+    if (is_settled) child.hessian = model.hessian;
+    child.bound = node_->bound;
+    child.model_error = node_->model_error;
+  }
+}
+
 bool Planned::plan_and_certify(const Proof& proof, const Tiles& tiles, Node& node,
                                Outcome& outcome) {
-  // A child with more regions than these gets a model of its own.
-  constexpr double kLeastRegions = 40, kRegionsPerHessianPass = 0.5;
   constexpr Index kClaimsInABatch = 24;  // after each, the model's error is known better
   // A refuted claim costs about ten, so predictions must clear the cutoff by this many spreads.
   constexpr double kSpreads = 2;
@@ -145,8 +165,7 @@ bool Planned::plan_and_certify(const Proof& proof, const Tiles& tiles, Node& nod
   if (!planner_.start(problem, whole)) return false;
 
   const double cutoff = proof.incumbents.cutoff();
-  const double passes = hessian_passes(problem.linear, model->pull.size() / model->hessian->count);
-  const auto most_regions = Index(kLeastRegions + kRegionsPerHessianPass * passes);
+  const Index most_regions = most_regions_for(problem.linear, node, *model);
   node_ = &node;
   node.model_error.weaken();
   distance_ = cutoff < kInfinity ? std::abs(model->anchor_value + charge - cutoff) : 0;
@@ -160,10 +179,7 @@ bool Planned::plan_and_certify(const Proof& proof, const Tiles& tiles, Node& nod
     sort_regions(proof, 1, outcome);
     if (!has_more || length(claims_) >= kClaimsInABatch) judge_claims(proof, tiles, outcome);
   }
-  for (Node& child : outcome.children) {
-    child.bound = node.bound;
-    child.model_error = node.model_error;
-  }
+  bequeath(*model, cutoff, outcome);
   return true;
 }
 

@@ -18,6 +18,7 @@ class Planned final : public BoundSource {
   bool plan_and_certify(const Proof& proof, const Tiles& tiles, Node& node, Outcome& outcome);
   void sort_regions(const Proof& proof, Index attempt, Outcome& outcome);
   bool plan_again(const Proof& proof, const Region& region, const Claim& refuted, Outcome& outcome);
+  void bequeath(const QuadraticModel& model, double cutoff, Outcome& outcome) const;
   void judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outcome);
 
   Planner planner_, replanner_;

@@ -167,7 +167,7 @@ Index Planner::push_bundle(std::span<const Ranked> rest, double allowance, doubl
 // Covers the supports whose strongest member is among up to `most` next groups. Returns how many.
 Index Planner::cover_bundle(Index depth, Index places, Index most) {
   // A bundle may use this many times its even share of the room, since those after it are weaker.
-  constexpr double kSharesOfRoom = 2;
+  constexpr double kSharesOfRoom = 1.7;
   const Level& level = levels_[depth];
   const Index stacked = elimination_.depth();
   const double allowance = kSharesOfRoom * room(level.charge) / double(places);
