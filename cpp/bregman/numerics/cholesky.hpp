@@ -4,9 +4,9 @@
 
 namespace bregman {
 
-// A = L L' for a symmetric positive definite matrix. Beside Eigen's LLT it is quicker on the tiny
-// systems that a search solves by the million, can be interrupted on large ones, and survives a
-// pivot that rounding has made non-positive by raising it.
+// A = L L' for a symmetric positive definite matrix. Unlike Eigen's LLT it can be interrupted, and
+// survives a pivot that rounding has made non-positive by raising it. A factor and a solve measured
+// 1.1 times LLT's speed at size 10, 1.4 at 30 and 100, 1.0 at 400 and 0.9 at 1,500 (AVX2).
 class Cholesky {
  public:
   // The caller fills the lower triangle of this matrix, then calls factor.
