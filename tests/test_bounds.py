@@ -197,6 +197,33 @@ def test_a_small_true_effect_earns_its_charge_beside_a_dominant_one():
     ]
 
 
+def test_an_excluded_leak_has_no_say_in_the_charges():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"])
+    X["shop"] = pd.Categorical(rng.integers(60, size=500))
+    y = X.a + 0.15 * X.b + rng.normal(size=500)
+    model = BestSubsetRegressor(2, exclude=["leak"]).fit(X.assign(leak=y), y)
+    assert list(model.get_feature_names_out()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("kind", ["complementary", "nested", "float32 target"])
+def test_exact_dependence_does_not_defeat_least_squares(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(500, 24))).add_prefix("x")
+    codes = rng.integers(6, size=500)
+    y = X.x0 + 2 * X.x1 + 3 * X.x2
+    if kind == "float32 target":
+        y = y.astype(np.float32)
+    else:
+        y += codes % 2 + codes // 2 + rng.normal(size=500)
+    if kind == "complementary":
+        X = X.assign(odd=codes % 2, even=1 - codes % 2)
+    if kind == "nested":
+        X = X.assign(shop=pd.Categorical(codes), town=pd.Categorical(codes // 2))
+    model = BestSubsetRegressor(7, C=np.inf, max_nodes=1000).fit(X, y)
+    assert model.certificate_.status == Status.OPTIMAL
+
+
 def columns_of_kind(kind, rng):
     X = rng.normal(size=(9 if kind == "wide" else 60, 12)) @ (
         np.eye(12) + 0.4 * rng.normal(size=(12, 12))

@@ -47,14 +47,13 @@ double dispersion_at(const LinearProblem& problem, const Fit& fit) {
 }
 
 // A number's noise is measured, as for Mallows's Cp, in what the fit on all columns leaves of it.
-double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit) {
+double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit, IndexSpan columns) {
   const Sample& sample = problem.sample;
   const double rows = std::max(sample.total, double((sample.weight.array() > 0).count()));
-  Indices columns = problem.design.varying_columns();
   const bool leaves_enough = 2 * length(columns) <= rows;
   Fit fit = null_fit;
   if (leaves_enough) {
-    fit.start(problem, std::move(columns));
+    fit.start(problem, {columns.begin(), columns.end()});
     LinearSolver().solve(problem, {}, fit);
   }
   const double left = std::max(1.0, rows - double(fit.columns.size()));
@@ -66,7 +65,7 @@ double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit) {
 }  // namespace
 
 Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
-                       const std::vector<Indices>& columns_of) {
+                       const std::vector<Indices>& columns_of, IndexSpan allowed_columns) {
   constexpr double kNegligible = 1e-6;  // parameters, as the rounding of a rank leaves
   Vector parameters = Vector::Zero(length(columns_of));
   Matrix curvature;
@@ -83,7 +82,7 @@ Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
   if (parameters.isZero(0)) return parameters;
   const bool has_target = problem.sample.target.size() > 0;
   return parameters *
-         (has_target ? dispersion_of_target(problem, null_fit) : dispersion_at(problem, null_fit));
+         (has_target ? dispersion_of_target(problem, null_fit, allowed_columns) : dispersion_at(problem, null_fit));
 }
 
 }  // namespace bregman

@@ -36,7 +36,7 @@ void Constraints::set_k(Index k) {
 void Constraints::set_charges(Vector of_groups) {
   charges_ = std::move(of_groups);
   included_charge_ = 0;
-  included_charge_ = charge(included_);
+  for (const Index group : included_) included_charge_ += charges_[group];
 }
 
 double Constraints::charge(IndexSpan support) const {

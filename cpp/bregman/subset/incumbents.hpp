@@ -26,7 +26,16 @@ class Incumbents {
   // A subset must be below this objective to be kept.
   double threshold() const { return threshold_.load(std::memory_order_relaxed); }
   // Whatever is bounded by this cannot improve on the list by more than the gap.
-  double cutoff() const { return threshold() * (1 - gap_ * kUsableGap); }
+  double cutoff() const {
+    const double objective = threshold();
+    return objective < kInfinity ? objective - kUsableGap * tolerance(objective) : kInfinity;
+  }
+  // The gap in units of loss. As in bregman.Certificate, an almost exact fit's is relative to a
+  // least share of the intercept's objective.
+  double tolerance(double objective) const {
+    constexpr double kLeastScale = 1e-9;
+    return gap_ * std::max(objective, kLeastScale * problem_.null_objective);
+  }
   double best_objective() const { return best_.load(std::memory_order_relaxed); }
 
   double best_penalty() const { return best_penalty_.load(std::memory_order_relaxed); }

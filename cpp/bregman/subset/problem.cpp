@@ -54,7 +54,9 @@ SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const LossChoi
 
   const auto by_variable =
       sort_columns(linear.design, length(rules.group_of), [&](Index j) { return variable_of[j]; });
-  variable_charges = compute_charges(linear, null_fit, by_variable);
+  Indices allowed_columns;
+  list_columns(candidates(), allowed_columns);
+  variable_charges = compute_charges(linear, null_fit, by_variable, allowed_columns);
   Vector group_charges = Vector::Zero(rules.groups);
   for (Index v = 0; v < variable_charges.size(); ++v) {
     group_charges[rules.group_of[v]] += variable_charges[v];

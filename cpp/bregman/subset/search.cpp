@@ -67,11 +67,8 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
   problem.linear.watch = {};  // a search that was stopped still owes its model
   prefer_earliest_twins(problem, result.subsets.front());
   problem.linear.watch = unlimited;
-  // As in bregman.Certificate, a gap is never relative to less than this share of the null's.
-  constexpr double kLeastScale = 1e-9;
   const double objective = incumbents.best_objective();
-  const double scale = std::max(objective, kLeastScale * problem.null_objective);
-  const bool closes_gap = objective - result.bound <= settings.gap * scale;
+  const bool closes_gap = objective - result.bound <= incumbents.tolerance(objective);
   if (result.status == SearchStatus::kOptimal && !closes_gap) {
     result.status = SearchStatus::kStalled;
   }

@@ -27,6 +27,11 @@ std::optional<QuadraticModel> SharedTables::least_squares(const Node& node) {
     if (!gram_) gram_ = least_squares_model(problem_, problem_.candidates());
     model = *gram_;
   }
+  if (!problem_.linear.penalty.has_ridge()) {
+    Indices fixed_columns;
+    problem_.list_columns(node.fixed, fixed_columns);
+    remove_redundant_columns(problem_.linear, fixed_columns, model);
+  }
   model.relax_signs(problem_.linear, columns);
   return model;
 }

@@ -1,6 +1,6 @@
 #include "bregman/subset/heuristics/model_search.hpp"
 
-#include "bregman/subset/bounds/planned/elimination.hpp"
+#include "bregman/subset/bounds/elimination.hpp"
 #include "bregman/subset/bounds/planned/modeller.hpp"
 
 namespace bregman {

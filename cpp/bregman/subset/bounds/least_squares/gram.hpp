@@ -11,4 +11,8 @@ namespace bregman {
 // and a subset that is singular to within rounding meets a pivot that is not positive.
 QuadraticModel least_squares_model(const SubsetProblem& problem, IndexSpan groups);
 
+// Without a ridge: takes out of the model each fixed column that adds nothing to those before it.
+void remove_redundant_columns(const LinearProblem& linear, IndexSpan fixed_columns,
+                              QuadraticModel& model);
+
 }  // namespace bregman

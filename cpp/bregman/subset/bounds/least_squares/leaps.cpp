@@ -73,7 +73,10 @@ bool Leaps::invert() {
   proof_->problem.linear.watch.check();
   inverse_.setZero(stride, size_);
   inverse_.topRows(size_).noalias() = scratch_ * scratch_.transpose();
-  const double share = 4 * double(size_) * kEpsilon;  // of an entry, over all its eliminations
+  // An entry is rounded once for each column in each of four stages: the factor, its inverse, their
+  // product and the drops. The fit's own error is larger by the conditioning.
+  constexpr double kStages = 4;
+  const double share = kStages * double(size_) * kEpsilon;
   inverse_.diagonal() *= 1 + share;
   state.diagonal.setOnes(stride);
   state.diagonal.head(size_) = inverse_.diagonal();
@@ -147,7 +150,10 @@ void Leaps::settle(IndexSpan last) {
     for (const Index at : part) support.push_back(node_->free[at]);
   }
   proof_->problem.linear.watch.check();
-  enumeration_.settle(*proof_, *node_, support, *outcome_);
+  Outcome settled;
+  enumeration_.settle(*proof_, *node_, support, settled);
+  outcome_->close(settled.closed_bound);
+  work_ += settled.work;
 }
 
 void Leaps::try_singles(Index free) {
@@ -217,9 +223,15 @@ void Leaps::try_small_sets(Index places) {
     for (const Index member : set) last.push_back(listed_[member]);
     settle(last);
     return state.value - cutoff();
-  });
+  }, proof_->problem.linear.watch);
   work_ +=
       std::pow(double(count), 2) * double(eliminated_ + kStepOverhead + (places - 2) * count / 6);
+}
+
+void Leaps::check_sometimes() {
+  constexpr double kWorkBetweenChecks = 1e7;
+  if (work_ < next_check_) return;
+  next_check_ = work_ + kWorkBetweenChecks;
   proof_->problem.linear.watch.check();
 }
 
@@ -233,7 +245,7 @@ void Leaps::hand_back(double bound) {
   rest.bound = std::max(rest.bound, bound / 2 + offset_);
 }
 
-// `costs` are those after `drops` columns were dropped. The caller has no more use for them.
+// The given costs are those after `drops` columns were dropped, and may be overwritten.
 void Leaps::visit(Index places, Index drops, Index free, Vector& given_costs) {
   // Trying all pairs or triples pays once the bound is this many of the dearest drops away.
   constexpr double kDropsWorthAScan = 4;
@@ -243,6 +255,7 @@ void Leaps::visit(Index places, Index drops, Index free, Vector& given_costs) {
   while (true) {
     const double bound = after_dropping_[drops].value, slack = cutoff() - bound;
     if (slack <= 0 || free < places) break;
+    check_sometimes();
     Index indispensable = 0;
     Pack largest = -1.0;
     for (Index i = 0; i < costs->size(); i += Pack::kSize) {
@@ -320,6 +333,7 @@ bool Leaps::process(const Proof& proof, Node& node, Outcome& outcome) {
   is_free_.setZero(gram_.rows());
   is_free_.head(size_).setOnes();
   work_ = std::pow(double(size_), 3);
+  next_check_ = 0;
   budget_ = kLeastBudget + kInversesInABudget * work_;
   if (is_regular) {
     price_drops(0, costs_[places]);
@@ -327,8 +341,8 @@ bool Leaps::process(const Proof& proof, Node& node, Outcome& outcome) {
   } else {
     try_small_sets(places);
   }
-  outcome.close(
-      proof.incumbents.cutoff());  // every test was against this, or an earlier one above it
+  // Every test was against this cutoff, or an earlier one above it.
+  outcome.close(std::max(node.bound, proof.incumbents.cutoff()));
   outcome.work += work_;
   std::move(unfinished_.rbegin(), unfinished_.rend(), std::back_inserter(outcome.children));
   return true;

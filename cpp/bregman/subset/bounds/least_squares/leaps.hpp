@@ -37,6 +37,7 @@ class Leaps final : public BoundSource {
   void try_singles(Index free);
   void condition_listed();
   void try_small_sets(Index places);
+  void check_sometimes();
   void hand_back(double bound);
   void visit(Index places, Index drops, Index free, Vector& costs);
 
@@ -54,7 +55,7 @@ class Leaps final : public BoundSource {
   Index eliminated_ = 0;  // of the fixed columns; the others wait until they are needed
   Vector is_free_;
   std::vector<double> packed_;
-  double work_ = 0, budget_ = 0;
+  double work_ = 0, budget_ = 0, next_check_ = 0;
   std::vector<Node> unfinished_;
   Cholesky cholesky_;
   TripleScan scan_;

@@ -98,9 +98,10 @@ void TripleScan::recheck_pairs(Index top, Index end, const Found& found) {
   }
 }
 
-void TripleScan::run(Index size_of_sets, double need, const Found& found) {
+void TripleScan::run(Index size_of_sets, double need, const Found& found, const Watch& watch) {
   // Single precision has no range for a smaller need, which any column would meet anyway.
   constexpr double kLeastNeed = 1e-8;
+  constexpr Index kWorthWatching = 200;  // columns, whose pairs outweigh reading the clock
   need_ = need;
   size_ = length(pull);
   const bool can_screen =
@@ -110,7 +111,10 @@ void TripleScan::run(Index size_of_sets, double need, const Found& found) {
     if (!can_screen || !pairs_are_clear(top, end)) recheck_pairs(top, end, found);
   };
   if (size_of_sets == 2) return try_pairs(kNoTop, size_);
-  for (Index top = size_ - 1; top >= 2; --top) try_pairs(top, top);
+  for (Index top = size_ - 1; top >= 2; --top) {
+    if (top > kWorthWatching) watch.check();
+    try_pairs(top, top);
+  }
 }
 
 }  // namespace bregman

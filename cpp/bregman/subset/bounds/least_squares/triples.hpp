@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "bregman/base/buffer.hpp"
+#include "bregman/base/interrupt.hpp"
 #include "bregman/subset/bounds/lanes.hpp"
 
 namespace bregman {
@@ -21,7 +22,7 @@ class TripleScan {
   std::vector<double> gram, pull;
   Index stride = 0;  // between the columns of G
 
-  void run(Index size_of_sets, double need, const Found& found);
+  void run(Index size_of_sets, double need, const Found& found, const Watch& watch);
 
  private:
   double entry(Index i, Index j) const { return gram[j * stride + i]; }

@@ -57,18 +57,21 @@ bool Planned::plan_exactly(const Proof& proof, Node& node, Outcome& outcome) {
   const Region whole =
       region_of(problem, node, std::make_shared<QuadraticModel>(std::move(*model)));
   if (!planner_.start(problem, whole)) return false;
-  regions_.clear();
-  while (planner_.plan_next({cutoff, kMostRegions, false}, regions_)) continue;
-  if (node.accuracy > 0) node.bound = std::max(node.bound, planner_.predict_whole(node));
-  const auto size = double(node.free.size());
-  outcome.work += double(regions_.size()) * size * size * size;
-  for (Region& region : regions_) {
-    if (region.predicted >= cutoff) {
-      outcome.close(std::max(node.bound, region.predicted));
-    } else {
-      outcome.children.push_back(node_of(node, region));
+  const double work_of_region = std::pow(double(node.free.size()), 3);
+  for (bool has_more = true; has_more;) {
+    regions_.clear();
+    has_more = planner_.plan_next({cutoff, kMostRegions, false}, regions_);
+    outcome.work += double(regions_.size()) * work_of_region;
+    for (const Region& region : regions_) {
+      if (region.predicted >= cutoff) {
+        outcome.close(std::max(node.bound, region.predicted));
+      } else {
+        outcome.children.push_back(node_of(node, region));
+      }
     }
   }
+  const double whole_bound = node.accuracy > 0 ? planner_.predict_whole(node) : 0;
+  for (Node& child : outcome.children) child.bound = std::max(node.bound, whole_bound);
   return true;
 }
 

@@ -182,7 +182,11 @@ Index Planner::cover_bundle(Index depth, Index places, Index most) {
   child.free.clear();
   if (places > 1) child.free = level.free;
   if (count == 1) problem_->constraints.remove_conflicts(stack.back(), child.free);
-  pushed == 0 ? emit_unplanned(child.free) : visit(depth + 1, places - 1);
+  if (pushed == 0) {
+    emit_unplanned(child.free);
+  } else {
+    visit(depth + 1, places - 1);
+  }
   stack.resize(stack.size() - count);
   elimination_.pop(stacked);
   return count;
@@ -213,6 +217,7 @@ void Planner::open(Level& level, Index places) {
   elimination_.pop(stacked);
 }
 
+// Past the limit on regions, or after an overshoot, its cover is incomplete and must be discarded.
 void Planner::visit(Index depth, Index places) {
   Level& level = levels_[depth];
   if (is_dominated(level.free)) return;
@@ -243,15 +248,18 @@ bool Planner::plan_next(Goal goal, std::vector<Region>& regions) {
     is_ranked_ = true;
   } else if (places == 1) {
     cover_last_place(0);
-  } else if (const Index count = cover_next(0, places, bundles_children_);
-             length(regions) <= region_limit_) {
-    mark_covered(level, count);
   } else {
-    regions.resize(before);
-    bundles_children_ = false;  // only a single group can be fixed in a node
-    if (count == 1) leave_next_unplanned(level);
+    plan_child(level, before);
   }
   return !level.rest.empty() && !overshot_;
+}
+
+void Planner::plan_child(Level& level, Index regions_before) {
+  const Index count = cover_next(0, places_, bundles_children_);
+  if (length(*regions_) <= region_limit_) return mark_covered(level, count);
+  regions_->resize(regions_before);
+  bundles_children_ = false;  // only a single group can be fixed in a node
+  if (count == 1) leave_next_unplanned(level);
 }
 
 void Planner::leave_next_unplanned(Level& level) {

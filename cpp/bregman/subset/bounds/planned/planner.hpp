@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bregman/subset/bounds/planned/elimination.hpp"
+#include "bregman/subset/bounds/elimination.hpp"
 #include "bregman/subset/bounds/planned/region.hpp"
 
 namespace bregman {
@@ -63,6 +63,7 @@ class Planner {
   Index cover_bundle(Index depth, Index places, Index most);
   Index cover_next(Index depth, Index places, bool may_bundle);
   static void mark_covered(Level& level, Index count);
+  void plan_child(Level& level, Index regions_before);
   void leave_next_unplanned(Level& level);
   void open(Level& level, Index places);
   void visit(Index depth, Index places);

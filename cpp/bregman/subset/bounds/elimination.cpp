@@ -1,4 +1,4 @@
-#include "bregman/subset/bounds/planned/elimination.hpp"
+#include "bregman/subset/bounds/elimination.hpp"
 
 #include "bregman/numerics/pack.hpp"
 
