@@ -7,6 +7,7 @@ void bind_isotonic(py::module_& module);
 void bind_loss(py::module_& module);
 void bind_linear(py::module_& module);
 void bind_single_index(py::module_& module);
+void bind_calibration(py::module_& module);
 void bind_subset(py::module_& module);
 void bind_pooling(py::module_& module);
 void bind_prediction(py::module_& module);
@@ -22,6 +23,7 @@ PYBIND11_MODULE(BREGMAN_MODULE, module) {
   bind_loss(module);
   bind_linear(module);
   bind_single_index(module);
+  bind_calibration(module);
   bind_subset(module);
   bind_pooling(module);
   bind_prediction(module);

@@ -101,13 +101,10 @@ py::tuple fit_learned_link(py::handle given_task, py::handle segments, const py:
 
 }  // namespace
 
-void bind_calibration(py::module_& module);
-
 void bind_single_index(py::module_& module) {
   module.def("fit_bregmantron", fit_bregmantron);
   module.def("fit_slisotron", fit_slisotron);
   module.def("fit_learned_link", fit_learned_link);
-  bind_calibration(module);
 }
 
 }  // namespace bregman::bindings

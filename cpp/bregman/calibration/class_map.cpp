@@ -6,13 +6,13 @@ namespace bregman {
 namespace {
 
 template <class Function>
-void map_columns(Tile tile, Function function) {
+void map_columns(ClassTile tile, Function function) {
   for (auto column : tile.colwise()) {
     map_packs(Values(column.data(), column.size()), column.data(), function);
   }
 }
 
-Vector row_maxima(const Tile& tile) {
+Vector row_maxima(const ClassTile& tile) {
   Vector top = tile.col(0);
   for (const auto column : tile.colwise()) top = top.cwiseMax(column);
   return top;
@@ -20,7 +20,7 @@ Vector row_maxima(const Tile& tile) {
 
 }  // namespace
 
-void GapScale::read_gaps(const ClassScores& scores, IndexSpan rows, Tile gaps) const {
+void GapScale::read_gaps(const ClassScores& scores, IndexSpan rows, ClassTile gaps) const {
   // A few rows at a time, so that each cache line is filled as soon as it is touched.
   for (Index first = 0; first < gaps.rows(); first += Pack::kSize) {
     const double* from[Pack::kSize];
@@ -37,11 +37,11 @@ void GapScale::read_gaps(const ClassScores& scores, IndexSpan rows, Tile gaps) c
   for (auto column : gaps.colwise()) column = (top - column).cwiseMin(widest);
 }
 
-void GapScale::compress(Tile gaps) const {
+void GapScale::compress(ClassTile gaps) const {
   map_columns(gaps, [this, inverse = 1 / bend](Pack gap) { return asinh(gap * inverse) * bend; });
 }
 
-void GapScale::expand(Tile features) const {
+void GapScale::expand(ClassTile features) const {
   const Index classes = features.cols() / 2;
   auto levels = features.leftCols(classes), roots = features.middleCols(classes, classes);
   Vector mean = Vector::Zero(features.rows()), total = mean;
@@ -69,7 +69,8 @@ SourceColumns::SourceColumns(IndexSpan sources, Index classes) {
   }
 }
 
-void SourceColumns::log_weights(const Tile& features, const Matrix& weights, Tile out) const {
+void SourceColumns::log_weights(const ClassTile& features, const Matrix& weights,
+                                ClassTile out) const {
   const Index rows = features.rows();
   for (Index c = 0; c < out.cols(); ++c) {
     const ColumnBlock x = of(c, features);
@@ -99,7 +100,7 @@ void ClassMap::apply(const ClassScores& scores, double* out, const Watch& watch)
   }
 }
 
-void normalize_rows(Tile log_weights, double* log_totals) {
+void normalize_rows(ClassTile log_weights, double* log_totals) {
   const Vector top = row_maxima(log_weights);
   Vector total = Vector::Zero(top.size());
   for (auto column : log_weights.colwise()) {

@@ -16,7 +16,7 @@ struct ClassScores {
 
 // Rows are worked on a tile at a time, with a column for each class, so that loops are vectorised
 // however few the classes, and stay in the cache however many.
-using Tile = Eigen::Ref<Matrix>;
+using ClassTile = Eigen::Ref<Matrix>;
 inline constexpr Index kTileRows = 128;
 
 // A class's gap is how far its logit, or log-probability, lies behind the row's greatest. Its level
@@ -29,11 +29,11 @@ struct GapScale {
   double bend, slope;
 
   // Rows of `gaps` past the end of `rows` repeat the last.
-  void read_gaps(const ClassScores& scores, IndexSpan rows, Tile gaps) const;
-  void compress(Tile gaps) const;  // without the slope
+  void read_gaps(const ClassScores& scores, IndexSpan rows, ClassTile gaps) const;
+  void compress(ClassTile gaps) const;  // without the slope
   // Given compressed gaps in the first half of the columns, writes each class's level there, and in
   // the second half its root: the square root of its probability under the levels.
-  void expand(Tile features) const;
+  void expand(ClassTile features) const;
 };
 
 // A class's log-weight is its level, plus an intercept, plus weights on the levels and the roots of
@@ -54,10 +54,10 @@ class SourceColumns {
   SourceColumns(IndexSpan sources, Index classes);
 
   Index count() const { return count_; }  // for each class
-  ColumnBlock of(Index label, const Tile& features) const {
+  ColumnBlock of(Index label, const ClassTile& features) const {
     return {features.data(), features.outerStride(), count_, &columns_[label * count_]};
   }
-  void log_weights(const Tile& features, const Matrix& weights, Tile out) const;
+  void log_weights(const ClassTile& features, const Matrix& weights, ClassTile out) const;
 
  private:
   Index count_;
@@ -65,6 +65,6 @@ class SourceColumns {
 };
 
 // Replaces each row by its softmax, and writes the logarithm of the sum of its exponentials.
-void normalize_rows(Tile log_weights, double* log_totals);
+void normalize_rows(ClassTile log_weights, double* log_totals);
 
 }  // namespace bregman

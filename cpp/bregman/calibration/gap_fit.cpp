@@ -14,7 +14,7 @@ constexpr double kSlopeTolerance = 1e-2;  // on the fall in summed log loss that
 constexpr int kMostSlopeSteps = 40;
 
 // Each row's least gap above zero, or zero if all its classes tie.
-Vector winning_margins(const Tile& gaps) {
+Vector winning_margins(const ClassTile& gaps) {
   Eigen::ArrayXd least = Eigen::ArrayXd::Constant(gaps.rows(), kInfinity);
   for (const auto column : gaps.colwise()) {
     for (Index i = 0; i < gaps.rows(); i += Pack::kSize) {
@@ -67,7 +67,7 @@ double load_gaps(const ClassScores& scores, const ClassSample& sample, const Gap
                  const Watch& watch) {
   double logs = 0, total = 0;
   sample.for_each_part(watch, [&](ClassSample::Part part) {
-    const Tile gaps = part.features.middleCols(scores.classes, scores.classes);
+    const ClassTile gaps = part.features.middleCols(scores.classes, scores.classes);
     scale.read_gaps(scores, part.rows, gaps);
     const Vector margins = winning_margins(gaps);
     for (Index i = 0; i < length(part.rows); ++i) {

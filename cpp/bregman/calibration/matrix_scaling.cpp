@@ -44,7 +44,7 @@ void tile_reaches(ColumnBlock x, Index rows, const Matrix& upper, double* out) {
 }
 
 // Replaces a tile's log-weights by probabilities, and returns its summed log loss.
-double softmax_loss(const ClassSample::Part& part, Tile log_weights) {
+double softmax_loss(const ClassSample::Part& part, ClassTile log_weights) {
   double loss = 0, log_totals[kTileRows];
   for (Index i = 0; i < length(part.labels); ++i) {
     loss -= part.weight[i] * log_weights(i, part.labels[i]);
@@ -53,7 +53,7 @@ double softmax_loss(const ClassSample::Part& part, Tile log_weights) {
   return loss + part.weight.dot(Vector::Map(log_totals, part.weight.size()));
 }
 
-void subtract_labels(const ClassSample::Part& part, Tile chances) {
+void subtract_labels(const ClassSample::Part& part, ClassTile chances) {
   for (Index i = 0; i < length(part.labels); ++i) chances(i, part.labels[i]) -= 1;
 }
 
@@ -102,8 +102,8 @@ void MatrixScaling::centre_features(const Watch& watch) {
       watch, [&](ClassSample::Part part) { part.features.rowwise() -= means_.transpose(); });
 }
 
-Tile MatrixScaling::log_weights(ClassSample::Part part, const Matrix& weights) {
-  Tile result = scratch_.topRows(part.features.rows());
+ClassTile MatrixScaling::log_weights(ClassSample::Part part, const Matrix& weights) {
+  ClassTile result = scratch_.topRows(part.features.rows());
   columns_->log_weights(part.features, weights, result);
   for (Index c = 0; c < classes_; ++c) result.col(c).array() += means_[c];
   return result;
@@ -113,7 +113,7 @@ void MatrixScaling::evaluate(const Matrix& weights, const Watch& watch) {
   loss_ = 0;
   gradient_.setZero(weights.rows(), classes_);
   sample_.for_each_part(watch, [&](ClassSample::Part part) {
-    Tile residuals = log_weights(part, weights);
+    ClassTile residuals = log_weights(part, weights);
     loss_ += softmax_loss(part, residuals);
     subtract_labels(part, residuals);
     for (Index c = 0; c < classes_; ++c) {
@@ -130,7 +130,7 @@ void MatrixScaling::measure_blocks(const Watch& watch) {
   blocks_.assign(classes_, Matrix::Zero(columns_->count(), columns_->count()));
   Matrix curvature, block;
   sample_.for_each_part(watch, [&](ClassSample::Part part) {
-    const Tile chances = log_weights(part, map_.weights);
+    const ClassTile chances = log_weights(part, map_.weights);
     softmax_loss(part, chances);
     for (Index c = 0; c < classes_; ++c) {
       const auto p = chances.col(c).array();
@@ -189,7 +189,7 @@ double MatrixScaling::left_out_loss(const Watch& watch) {
   for (Index c = 0; c < classes_; ++c) factors_[c].inverse_diagonal(reach, inverses[c]);
   double loss = 0;
   sample_.for_each_part(watch, [&](ClassSample::Part part) {
-    Tile moved = log_weights(part, map_.weights), residuals = residuals_.topRows(moved.rows());
+    ClassTile moved = log_weights(part, map_.weights), residuals = residuals_.topRows(moved.rows());
     residuals = moved;
     softmax_loss(part, residuals);
     subtract_labels(part, residuals);

@@ -26,7 +26,7 @@ class MatrixScaling {
   void load_features(const ClassScores& scores, const Watch& watch);
   void choose_sources(const Watch& watch);
   void centre_features(const Watch& watch);
-  Tile log_weights(ClassSample::Part part, const Matrix& weights);
+  ClassTile log_weights(ClassSample::Part part, const Matrix& weights);
   void evaluate(const Matrix& weights, const Watch& watch);
   void measure_blocks(const Watch& watch);
   void factor_blocks(const Watch& watch);

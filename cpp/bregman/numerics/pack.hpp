@@ -94,7 +94,8 @@ EIGEN_ALWAYS_INLINE Pack map_bits(Pack x, Function function) {
 
 // Losses are mostly exponentials and logarithms. Eigen's spend half of their time on overflow and
 // on subnormal numbers, which a floor on the argument rules out here. With AVX2, exp measured
-// 0.9 ns a value against Eigen's 1.8 and the standard library's 5.9, and log 1.0 against 2.3 and 5.1.
+// 0.9 ns a value against Eigen's 1.8 and the standard library's 5.9, and log 1.0 against 2.3
+// and 5.1.
 
 // 1 / k!, the coefficients of exp, for `N` values of k from `First` on.
 template <std::size_t First, std::size_t N>

@@ -81,8 +81,8 @@ Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
   }
   if (parameters.isZero(0)) return parameters;
   const bool has_target = problem.sample.target.size() > 0;
-  return parameters *
-         (has_target ? dispersion_of_target(problem, null_fit, allowed_columns) : dispersion_at(problem, null_fit));
+  return parameters * (has_target ? dispersion_of_target(problem, null_fit, allowed_columns)
+                                  : dispersion_at(problem, null_fit));
 }
 
 }  // namespace bregman

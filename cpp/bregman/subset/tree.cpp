@@ -27,7 +27,7 @@ double Tree::bound() const {
 }
 
 bool Tree::is_bounds_turn() const {
-  constexpr double kBoundShare = 0.1;  // of the work beyond a quick search's
+  constexpr double kBoundShare = 0.1;   // of the work beyond a quick search's
   constexpr double kQuickSearch = 2e9;  // multiplications, too few to need work on the bound
   constexpr Index kFewNodes = 100'000;  // but under a lower limit, any search may stop early
   const double head_start = proof_.settings.max_nodes < kFewNodes ? 0 : kQuickSearch;

@@ -218,12 +218,15 @@ void Leaps::try_small_sets(Index places) {
   condition_listed();
   scan_.pull.resize(count);
   for (Index j = 0; j < count; ++j) scan_.pull[j] = state.linear[listed_[j]];
-  scan_.run(places, state.value - cutoff(), [&](IndexSpan set) {
-    Indices last;
-    for (const Index member : set) last.push_back(listed_[member]);
-    settle(last);
-    return state.value - cutoff();
-  }, proof_->problem.linear.watch);
+  scan_.run(
+      places, state.value - cutoff(),
+      [&](IndexSpan set) {
+        Indices last;
+        for (const Index member : set) last.push_back(listed_[member]);
+        settle(last);
+        return state.value - cutoff();
+      },
+      proof_->problem.linear.watch);
   work_ +=
       std::pow(double(count), 2) * double(eliminated_ + kStepOverhead + (places - 2) * count / 6);
 }

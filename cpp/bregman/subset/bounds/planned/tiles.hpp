@@ -33,8 +33,8 @@ struct Probe {
 class Tiles {
  public:
   // The roundings that one row's term of a value or a gradient goes through, sums included: up to
-  // 16 in the loss, and one for each class; 4 in reading and multiplying; 8 in a tile; 16 in a run of
-  // tiles; and 4 across the lanes.
+  // 16 in the loss, and one for each class; 4 in reading and multiplying; 8 in a tile; 16 in a run
+  // of tiles; and 4 across the lanes.
   static double roundings(Index classes) { return 48 + double(classes); }
 
   static bool suit(const SubsetProblem& problem);
