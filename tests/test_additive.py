@@ -180,6 +180,14 @@ def test_values_that_differ_by_rounding_are_one(rng, shape):
     assert_allclose(AdditiveRegressor(shape=shape).fit(X, y).predict([[0.9], [1.1]]), y.mean())
 
 
+def test_a_category_of_very_many_levels_gets_its_groups_means(rng):
+    level = np.repeat(np.arange(1100), 2)
+    X, y = pd.DataFrame({"item": pd.Categorical(level)}), level % 3 + rng.normal(0, 0.1, 2200)
+    fitted = AdditiveRegressor(shape="steps", C=np.inf).fit(X, y).predict(X)
+    assert 3 <= len(set(fitted)) <= 6
+    assert_allclose(fitted, pd.Series(y).groupby(fitted).transform("mean"), atol=1e-8)
+
+
 def test_units_and_a_sentinel_do_not_matter():
     X, _, y = bends()
     chances = AdditiveClassifier().fit(X, y).predict_proba(X)

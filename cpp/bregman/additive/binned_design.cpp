@@ -7,6 +7,8 @@ namespace {
 // a pass as eight times `cost`, where a binned design makes two visits.
 constexpr double kVisitCost = 20, kVisitsInCost = 0.25;
 constexpr double kCellCost = 40;  // of turning one cell of a pair's histogram into a product
+// Beyond this many slots, a table over a pair of variables could outgrow the design itself.
+constexpr Index kMostPairedSlots = 1024;
 
 }  // namespace
 
@@ -55,6 +57,19 @@ Matrix BinnedDesign::Share::expand(const Matrix& weights) const {
 
 Matrix BinnedDesign::Share::reduce(const Matrix& by_slot) const {
   return variable->basis.reduce(by_slot)(own, Eigen::all);
+}
+
+Matrix BinnedDesign::Share::sums_by(const BinnedColumn& other, const Vector& d,
+                                    const Watch& watch) const {
+  Matrix sums(other.slots(), length(own));
+  Vector values;
+  for (Index j = 0; j < length(own); ++j) {
+    watch.check();
+    values.setZero(d.size());
+    variable->column.add_values(variable->basis.column(own[j]), 0, values);
+    sums.col(j) = other.sums(values.cwiseProduct(d));
+  }
+  return sums;
 }
 
 std::vector<BinnedDesign::Bundle> BinnedDesign::bundles_of(IndexSpan columns) const {
@@ -139,9 +154,11 @@ void BinnedDesign::products(IndexSpan left, IndexSpan right, const Matrix& d, Ma
     }
   };
   const auto put_all = [&](const Bundle& a, const Bundle& b, Index q) {
-    const Matrix cells = b.column().cross_sums(a.column(), &d(0, q));
+    const bool paired = std::min(a.column().slots(), b.column().slots()) <= kMostPairedSlots;
+    const Matrix cells = paired ? b.column().cross_sums(a.column(), &d(0, q)) : Matrix();
     for (Index j = 0; j < length(b.shares); ++j) {
-      const Matrix half = b.reduce(j, cells).transpose();
+      const Matrix half = paired ? Matrix(b.reduce(j, cells).transpose())
+                                 : b.shares[j].sums_by(a.column(), d.col(q), watch);
       for (Index i = 0; i < length(a.shares); ++i) {
         const Matrix block = a.reduce(i, half);
         put(a.shares[i], b.shares[j], q, block);
@@ -167,8 +184,12 @@ double BinnedDesign::weighted_square(Index column, const Eigen::Ref<const Vector
 
 void BinnedDesign::quadratic_forms(IndexSpan columns, const Matrix& root, Vector& out,
                                    const Watch& watch) const {
-  const Matrix upper = root.triangularView<Eigen::Upper>();
   const std::vector<Share> shares = shares_of(columns);
+  for (const Share& share : shares) {
+    if (share.variable->column.slots() <= kMostPairedSlots) continue;
+    return Design::quadratic_forms(columns, root, out, watch);
+  }
+  const Matrix upper = root.triangularView<Eigen::Upper>();
   out.setZero(rows());
   Index last = 0;  // position of the shares so far
   for (Index i = 0; i < length(shares); ++i) {

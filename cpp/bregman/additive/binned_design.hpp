@@ -50,6 +50,8 @@ class BinnedDesign final : public Design {
     // The slots' values under weights that have a row for each of these entries.
     Matrix expand(const Matrix& weights) const;
     Matrix reduce(const Matrix& by_slot) const;
+    // Another column's slots by these entries: sums of d times the entry, in a pass for each.
+    Matrix sums_by(const BinnedColumn& other, const Vector& d, const Watch& watch) const;
   };
   std::vector<Share> shares_of(IndexSpan columns) const;
 
