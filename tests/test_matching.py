@@ -232,7 +232,7 @@ def test_one_index_in_two_orders_is_refused(labels):
 
 @pytest.mark.parametrize("container", [np.array, list, lambda days: np.array(days, dtype=object)])
 def test_dates_in_an_array_are_refused(container):
-    days = [[np.datetime64("2024-01-01") + day] for day in range(4)]
+    days = [[np.datetime64(day, "D")] for day in range(4)]
     with pytest.raises(ValueError, match="X holds dates"):
         LinearClassifier().fit(container(days), [0, 1, 0, 1])
 
