@@ -320,3 +320,32 @@ def test_what_cannot_be_pooled_is_refused(model, pooling):
     X, y, by, _ = segmented("binary")
     with pytest.raises(ValueError, match="pooling"):
         fit_batch(model, X, y, by=by, pooling=pooling)
+
+
+def claims():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    return X, rng.poisson(np.exp(-1 - X[:, 0])).astype(float), np.arange(600) % 30
+
+
+def test_a_rate_without_exposure_fails_no_segment():
+    X, y, by = claims()
+    exposure = np.r_[0, np.ones(599)]
+    options = {"by": by, "sample_weight": exposure, "pooling": "partial"}
+    batches = (
+        fit_batch(LinearRegressor("poisson"), X, np.r_[first, y[1:]], **options)
+        for first in (np.nan, 0)
+    )
+    assert_allclose(*(batch.predict(X, by=by) for batch in batches))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_remote_cells_do_not_blow_up_pooled_rates():
+    X, y, by = claims()
+    dirty = X.copy()
+    dirty[:3, 0], y[:3] = 99999, [0, 0, 1]
+    batch = fit_batch(LinearRegressor("poisson"), dirty, y, by=by, pooling="partial")
+    assert mean_poisson_deviance(y, batch.predict(X, by=by)) < mean_poisson_deviance(
+        y, np.full(600, y.mean())
+    )
+    assert batch.spread["spread"].max() < 10

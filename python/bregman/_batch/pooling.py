@@ -18,6 +18,7 @@ from .rounds import run_rounds
 from .shared_model import Noise, SharedModel
 
 _FAULTY_ROW = "A row of X, y or sample_weight contains NaN, infinity or a negative weight."
+_DISPERSION_MARGIN = 2  # over a constant's, which is itself an estimate
 
 
 def fit_pooled(
@@ -93,12 +94,17 @@ def _noise(problem: Task, counts: Array | None, segments: int) -> Noise:
         )
     mean = np.average(y, weights=weights)
     # Differences below this are rounding, or else too small to matter.
-    least = 1e-14 * np.average((y - mean) ** 2, weights=weights) + (1e-12 * mean) ** 2 + 1e-200
+    variance = np.average((y - mean) ** 2, weights=weights)
+    least = 1e-14 * variance + (1e-12 * mean) ** 2 + 1e-200
     if loss == "squared":
         return Noise(len(y), observations, least, np.inf, size)
     if len(y) < 2 * segments:  # too few repeats to tell overdispersion from differing segments
         return Noise(len(y), observations, 1, 1, size * mean)
-    return Noise(len(y), observations, least / mean, np.inf, size * mean)
+    # One event where the rate is almost zero would make Pearson's ratio, and with it every
+    # tolerance, as large as it pleased. No model leaves more noise than a constant does.
+    of_constant = (variance + least) / mean * size * segments / len(y)
+    most = max(_DISPERSION_MARGIN * of_constant, least / mean)
+    return Noise(len(y), observations, least / mean, most, size * mean)
 
 
 def _spreads(basis: Basis, shared: SharedModel) -> Array:

@@ -43,7 +43,10 @@ class Task:
             valid = np.diff(np.r_[0, np.cumsum(faulty)][self.X.indptr]) == 0
         else:
             valid = ~faulty.any(axis=1)
-        valid &= np.isfinite(self.y) if self.y.dtype.kind == "f" else self.y >= 0
+        if self.y.dtype.kind == "f":  # a rate without exposure may be 0 / 0
+            valid &= np.isfinite(self.y) | (self.sample_weight == 0)
+        else:
+            valid &= self.y >= 0
         if self.sample_weight is not None:
             valid &= np.isfinite(self.sample_weight) & (self.sample_weight >= 0)
         return np.flatnonzero(valid)
