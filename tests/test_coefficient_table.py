@@ -164,3 +164,18 @@ def test_what_has_no_table_is_refused():
             coefficient_table(*arguments)
     with pytest.raises(ValueError, match="level"):
         coefficient_table(model, X, EVENTS, level=95)
+
+
+def test_a_rate_without_exposure_is_dropped():
+    X, y, exposure = np.arange(6.0)[:, None], np.array([np.nan, 1, 0, 2, 5, 3]), np.r_[0, [1] * 5]
+    found, expected = (
+        coefficient_table(LinearRegressor("poisson").fit(*data), *data)["standard_error"]
+        for data in ((X, y, exposure), (X[1:], y[1:]))
+    )
+    assert_allclose(found, expected)
+
+
+def test_the_notes_say_whose_odds_they_are():
+    X, y = [[0], [1], [2], [3]], ["bad", "good", "bad", "good"]
+    table = coefficient_table(LinearClassifier().fit(X, y), X, y)
+    assert "'good' is compared with 'bad'." in table.notes

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -206,3 +207,16 @@ def test_bad_arguments_are_refused(change, message):
     X, y = table()
     with pytest.raises(ValueError, match=message):
         validate(**{"estimator": LinearClassifier(), "X": X, "y": y} | change)
+
+
+def test_copies_of_a_row_do_not_choose_the_ridge():
+    X, y = np.random.default_rng(0).normal(size=(80, 20)), np.arange(80) % 2
+    found = validate(LinearClassifier(C="auto"), X, y, n_resamples=5, random_state=0)
+    given = validate(LinearClassifier(C=found.model.C_), X, y, n_resamples=5, random_state=0)
+    assert_allclose(found.on_original["log_loss"], given.on_original["log_loss"])
+
+
+def test_a_frozen_estimator_is_refused():
+    X, y = numbers()
+    with pytest.raises(ValueError, match="FrozenEstimator would skip"):
+        validate(FrozenEstimator(LinearClassifier().fit(X, y)), X, y)

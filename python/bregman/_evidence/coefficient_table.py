@@ -54,7 +54,7 @@ def coefficient_table(
     """Wald intervals for the coefficients of a linear, subset or additive model.
 
     As the ridge vanishes they become those of an ordinary generalised linear model. They take the
-    choice of variables, knots and C as given; `validate` measures what that choice costs.
+    variables, knots and C as given; `validate` measures what choosing variables and knots costs.
 
     Parameters
     ----------
@@ -147,7 +147,8 @@ class _Rows:
         if isinstance(family, Classes):
             return _Rows._of_classes(model, family, scores, targets, counts)
         means = family.predict(scores)[:, None]
-        residuals = means - check_finite("y", targets.y)[:, None]
+        amounts = np.where(counts > 0, targets.y, 0)  # a rate without exposure may be 0 / 0
+        residuals = means - check_finite("y", amounts)[:, None]
         if family.mean == "exp":
             return _Rows(RowTerms(residuals, means), counts, counts**2, True, "rate_ratio")
         return _Rows(RowTerms(residuals, np.ones_like(means)), counts, counts, True, None)
@@ -257,8 +258,9 @@ def _notes(
         )
     if hasattr(model, "shapes_"):
         notes.append("Knots, cuts and directions are taken as given.")
-    if len(basis.intercept) > 1:
-        notes.append(f"Each class is compared with {model.classes_.tolist()[0]!r}.")
+    if hasattr(model, "classes_"):
+        first, second, *more = model.classes_.tolist()
+        notes.append(f"{'Each class' if more else repr(second)} is compared with {first!r}.")
     if (basis.level_sets >= 0).any():
         notes.append("A category's levels are compared with their average over the rows.")
     if np.isnan(estimate.errors).any():

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
 from .._engine.checks import Array, check_count
+from .._engine.model import Model
 from .._engine.progress import batch_progress
 from .._engine.rows import check_same_order
 from .._engine.threads import local_threads
@@ -33,9 +35,9 @@ def validate(
 ) -> Validation:
     """Estimates an estimator's measures on new rows, without holding any out.
 
-    The whole fit, with its choice of variables, knots and C, is repeated on each bootstrap
-    resample. The optimism is how much better those models do on their resamples than on the
-    original rows (Harrell, Lee and Mark, 1996).
+    The fit, with its choice of variables and knots, is repeated on each bootstrap resample. The
+    optimism is how much better those models do on their resamples than on the original rows
+    (Harrell, Lee and Mark, 1996). ``C="auto"`` is chosen once, on the original rows.
 
     Parameters
     ----------
@@ -80,7 +82,9 @@ def validate(
     model = clone(estimator).fit(X, y, **weighted)
     judge = Judge.of(model, X, y, sample_weight)
     bootstrap = judge.bootstrap()
-    refitter = Refitter(estimator, (X, y, sample_weight), bootstrap, threads)
+    refitter = Refitter(
+        _with_own_ridge(estimator, model), (X, y, sample_weight), bootstrap, threads
+    )
 
     outcomes = []
     with batch_progress(verbose, n_resamples, "resample") as progress:
@@ -93,6 +97,8 @@ def validate(
 
 
 def _check_estimator(estimator: Any) -> None:
+    if isinstance(estimator, FrozenEstimator):
+        raise ValueError("validate repeats the fit, which a FrozenEstimator would skip. Unwrap it.")
     if hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type):
         gives_chances = is_classifier(estimator) and hasattr(estimator, "predict_proba")
         if gives_chances or is_regressor(estimator):
@@ -100,6 +106,13 @@ def _check_estimator(estimator: Any) -> None:
     raise ValueError(
         f"validate takes a regressor, or a classifier with predict_proba, not {estimator!r}."
     )
+
+
+def _with_own_ridge(estimator: Any, model: Any) -> Any:
+    """In a resample, a row that is left out has copies that stay in. C="auto" would then choose
+    far too weak a ridge, and the optimism would be that of a worse method."""
+    is_chosen = isinstance(model, Model) and model._context.get("auto_C")
+    return clone(estimator).set_params(C=model.C_) if is_chosen else estimator
 
 
 def _sound_verdicts(outcomes: list[Verdict | str]) -> list[Verdict]:
