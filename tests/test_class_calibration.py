@@ -218,3 +218,32 @@ def test_bad_input_is_named(parameters, data, message):
 def test_other_scores_than_those_fitted_are_refused(scores, message):
     with pytest.raises(ValueError, match=message):
         Calibrator().fit(np.eye(3), [0, 1, 2]).predict(scores)
+
+
+def graded():
+    rng = np.random.default_rng(0)
+    logits = 2 * rng.normal(size=(300, 3))
+    winners = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    return logits, np.array(["low", "medium", "high"])[winners]
+
+
+@pytest.mark.parametrize("pattern", ["p_{}", "{} risk", "P({})", "predict_proba_{}"])
+def test_a_column_may_hold_its_class_in_a_longer_name(pattern):
+    logits, y = graded()
+    plain = pd.DataFrame(logits, columns=["low", "medium", "high"])
+    longer = plain.rename(columns=pattern.format)
+    calibrator = Calibrator().fit(longer, y)
+    assert calibrator.classes_.tolist() == list(plain)
+    assert_array_equal(calibrator.predict(longer), Calibrator().fit(plain, y).predict(plain))
+
+
+def test_names_that_contradict_their_positions_are_refused():
+    logits, y = graded()
+    with pytest.raises(ValueError, match="name only some of the classes"):
+        Calibrator().fit(pd.DataFrame(logits, columns=["low", "med", "high"]), y)
+
+
+def test_probabilities_after_logits_give_a_warning():
+    logits, y = graded()
+    with pytest.warns(UserWarning, match="are probabilities, but those in fitting were not"):
+        Calibrator().fit(logits, y).predict(softmax(logits, axis=1))

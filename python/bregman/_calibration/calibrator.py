@@ -20,7 +20,15 @@ from .._engine.rows import check_same_order
 from .._engine.summary import Paragraphs, Summary
 from .._engine.task import Context, Task
 from . import class_map, curve
-from .scores import as_scores, check_range, column_names, in_fitted_order, label_columns, score_sql
+from .scores import (
+    are_distributions,
+    as_scores,
+    check_range,
+    column_names,
+    in_fitted_order,
+    label_columns,
+    score_sql,
+)
 
 
 class Calibrator(Model):
@@ -133,6 +141,8 @@ class Calibrator(Model):
         if segments is not None and "segments" not in self._context:
             raise ValueError("segments were given, but this Calibrator was fitted without them.")
         if values.ndim == 2:
+            if self.scores == "auto" and self.scores_ == "margin" and are_distributions(values):
+                warn_caller("These scores are probabilities, but those in fitting were not.")
             return class_map.log_weights(self._record, values)
         log_odds = curve.log_odds(self._record, values)
         if segments is None:

@@ -1,5 +1,6 @@
 """The scores that a calibrator reads."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,6 +45,11 @@ def check_range(scores: Array, are_probabilities: bool) -> None:
         )
 
 
+def are_distributions(matrix: Array) -> bool:
+    """Whether each row is positive and adds up to 1, as no model's logits do."""
+    return bool(matrix.size and matrix.min() > 0 and np.allclose(matrix.sum(axis=1), 1))
+
+
 def score_sql(cell: Cell, is_probability: bool) -> str:
     """NULL for whatever `check_range` refuses."""
     x = cell.as_number()
@@ -79,7 +85,10 @@ def label_columns(matrix: Array, names: list[str] | None, y: Any) -> tuple[Array
         columns = named
         classes = labels[np.argsort(named)] if len(labels) == width else np.array(names)
     elif len(labels) == width:
-        columns, classes = np.arange(width), labels
+        columns = (
+            np.arange(width) if names is None or is_default else _columns_by_stem(names, labels)
+        )
+        classes = labels[np.argsort(columns)]
     elif _are_column_numbers(matrix, codes, labels):
         columns, classes = labels.astype(np.int64), np.arange(width)
     else:
@@ -89,6 +98,29 @@ def label_columns(matrix: Array, names: list[str] | None, y: Any) -> tuple[Array
             "named for the classes."
         )
     return np.append(columns, -1)[codes], classes
+
+
+def _columns_by_stem(names: list[str], labels: Array) -> Array:
+    """Each label's column, where "p_low" and "p_high" name theirs, or else its own position."""
+    found, positions = LevelIndex(_stems(names)).positions(labels.tolist()), np.arange(len(names))
+    if np.array_equal(np.sort(found), positions):
+        return found
+    # Names such as "class_1" may only count the columns, so numbers prove nothing.
+    if isinstance(labels[0], str) and ((found >= 0) & (found != positions)).any():
+        raise ValueError(
+            f"scores has the columns {names}, which name only some of the classes "
+            f"{labels.tolist()}, in another order. Name each column for its class."
+        )
+    return positions
+
+
+def _stems(names: list[str]) -> list[str]:
+    """Without the first and last words that all of them share."""
+    words = [re.split(r"([^\w-]|_)", name) for name in names]
+    for end in (0, -1):
+        while min(map(len, words)) > 1 and len({own[end] for own in words}) == 1:
+            words = [own[:-1] if end else own[1:] for own in words]
+    return ["".join(own) for own in words]
 
 
 def _are_column_numbers(matrix: Array, codes: Array, labels: Array) -> bool:
