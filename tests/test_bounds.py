@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, xlogy
 from sklearn.exceptions import ConvergenceWarning
 
-from bregman import BestSubsetClassifier, BestSubsetRegressor, Status
+from bregman import AdditiveClassifier, BestSubsetClassifier, BestSubsetRegressor, Status
 from references import LOSSES, Problem, classification
 
 SOURCES = ["enumeration", "gradient", "newton", "planned", "leaps"]
@@ -183,6 +183,16 @@ def test_a_category_of_noise_loses_to_a_weak_number(class_weight, method):
     X["branch"] = pd.Categorical(rng.integers(80, size=3000))
     model = BestSubsetClassifier(2, class_weight=class_weight, method=method).fit(X, y)
     assert list(model.get_feature_names_out()) == ["strong", "weak"]
+
+
+@pytest.mark.parametrize("shape", ["smooth", "steps"])
+@pytest.mark.parametrize("levels", [30, 100])
+def test_merging_levels_does_not_hide_them_from_the_charge(levels, shape):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1200, 2)), columns=["strong", "weak"])
+    y = X.strong + 0.4 * X.weak + rng.logistic(size=1200) > 0
+    X["branch"] = pd.Categorical(rng.integers(levels, size=1200))
+    assert AdditiveClassifier(2, shape=shape).fit(X, y).support_.tolist() == [True, True, False]
 
 
 def test_a_small_true_effect_earns_its_charge_beside_a_dominant_one():

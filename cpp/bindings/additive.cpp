@@ -113,7 +113,7 @@ py::tuple fit_additive(py::handle task, py::handle segments, const py::dict& giv
 
     Coefficients model;
     if (search) {
-      model = search->search(problem, variable_of, work.search, record);
+      model = search->search(problem, variable_of, terms.spent_parameters(), work.search, record);
     } else {
       linear.solve(problem, work.solver, fit, record);
       model = problem.in_caller_units(fit.columns, fit.weights);

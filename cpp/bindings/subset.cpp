@@ -64,7 +64,7 @@ py::tuple fit_subset(py::handle task, py::handle segments, const py::dict& given
   request.join(batch, given);
   return batch.run<SubsetWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
     const LinearProblem problem = linear.load(work.data, rows, watch, record);
-    record.add_model(request.search(problem, request.variable_of, work.search, record));
+    record.add_model(request.search(problem, request.variable_of, {}, work.search, record));
   });
 }
 
@@ -83,7 +83,7 @@ py::tuple fit_subset_path(py::handle task, py::handle segments, const py::dict& 
     SubsetPath path(ks);
     for (const Penalty& penalty : penalties) {
       SubsetProblem problem(work.data.problem(linear.loss, penalty, watch), linear.loss,
-                            request.rules, request.variable_of);
+                            request.rules, request.variable_of, {});
       path.follow(problem, request.settings, work.search, [&](const SearchResult& result) {
         record.add_model(request.report(problem, result, record));
       });
@@ -121,8 +121,8 @@ void SubsetRequest::join(Batch& batch, const py::dict& given) {
 }
 
 Coefficients SubsetRequest::search(const LinearProblem& linear, IndexSpan variable_of_feature,
-                                   SubsetSearch& work, Record& record) const {
-  SubsetProblem problem(linear, loss, rules, variable_of_feature);
+                                   Values spent, SubsetSearch& work, Record& record) const {
+  SubsetProblem problem(linear, loss, rules, variable_of_feature, spent);
   return report(problem, work.run(problem, settings, plan), record);
 }
 

@@ -15,7 +15,7 @@ struct SubsetRequest {
   void join(Batch& batch, const py::dict& given);
 
   // Searches, records the outcome, and returns the best subset's model.
-  Coefficients search(const LinearProblem& problem, IndexSpan variable_of_feature,
+  Coefficients search(const LinearProblem& problem, IndexSpan variable_of_feature, Values spent,
                       SubsetSearch& work, Record& record) const;
   Coefficients report(const SubsetProblem& problem, const SearchResult& result,
                       Record& record) const;

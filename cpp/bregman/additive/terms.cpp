@@ -178,7 +178,6 @@ void AdditiveTerms::choose_directions(const Pilot& pilot) {
 }
 
 PartitionRules AdditiveTerms::card_rules(const Profile& fitted) const {
-  constexpr Index kMostBins = 6;
   // A bin holds this share of the rows, and this many unless that would leave room for few bins.
   constexpr double kLeastShare = 0.02, kLeastRows = 20, kEnoughShare = 0.2;
   // A cut must bring this share of all that the variable explains, unless its gain is significant.
@@ -251,6 +250,15 @@ void AdditiveTerms::merge_levels(Index v, std::span<const Profile> profiles) {
     group_of[order[rank]] = std::ranges::upper_bound(starts, fine_bin_of(rank)) - starts.begin();
   }
   design_.variable(v).basis = Basis(bins(v), term.mass, false, group_of);
+  // A few groups keep nearly all that noise gains on the levels: a half for each, give or take.
+  constexpr double kParametersPerLevel = 0.75;
+  term.spent = kParametersPerLevel * double(std::max<Index>(0, levels - kMostBins));
+}
+
+std::vector<double> AdditiveTerms::spent_parameters() const {
+  std::vector<double> spent;
+  for (const Term& term : terms_) spent.push_back(term.spent);
+  return spent;
 }
 
 void AdditiveTerms::adapt_scales(const LinearProblem& problem, LinearSolver& solver, Fit& fit) {

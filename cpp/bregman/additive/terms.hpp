@@ -42,15 +42,20 @@ class AdditiveTerms {
   Index direction(Index v) const { return terms_[v].direction; }
   Indices signs() const;        // for each feature of the design
   Indices variable_of() const;  // likewise
+  // For each variable, the parameters that merging its levels took from the labels.
+  std::vector<double> spent_parameters() const;
   // A variable's slots by scores, given the weights of every feature. The mean row's is zero.
   Matrix effects(Index v, const Matrix& weights) const;
 
  private:
+  static constexpr Index kMostBins = 6;  // of a variable on a card
+
   struct Term {
     std::vector<double> edges;
     Index direction = 0;
     double scale = 1;  // the geometric mean of its columns' adapted scales
-    Vector mass;       // for each slot
+    double spent = 0;
+    Vector mass;  // for each slot
   };
 
   Vector read(Index v) const;

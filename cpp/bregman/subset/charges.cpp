@@ -65,18 +65,20 @@ double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit, I
 }  // namespace
 
 Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
-                       const std::vector<Indices>& columns_of, IndexSpan allowed_columns) {
+                       const std::vector<Indices>& columns_of, Values spent,
+                       IndexSpan allowed_columns) {
   constexpr double kNegligible = 1e-6;  // parameters, as the rounding of a rank leaves
   Vector parameters = Vector::Zero(length(columns_of));
   Matrix curvature;
   for (Index v = 0; v < parameters.size(); ++v) {
-    if (length(columns_of[v]) < 2) continue;
+    const double earlier = spent.empty() ? 0 : spent[v];
+    if (columns_of[v].empty() || (length(columns_of[v]) == 1 && earlier == 0)) continue;
     problem.watch.check();
     if (curvature.size() == 0) {
       problem.loss.own_curvature(null_fit.loss, curvature);
       curvature = curvature.rowwise().mean().eval();
     }
-    const double beyond_one = effective_parameters(problem, columns_of[v], curvature) - 1;
+    const double beyond_one = effective_parameters(problem, columns_of[v], curvature) + earlier - 1;
     if (beyond_one > kNegligible) parameters[v] = beyond_one * double(problem.loss.free_width());
   }
   if (parameters.isZero(0)) return parameters;

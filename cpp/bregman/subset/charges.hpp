@@ -10,6 +10,7 @@ namespace bregman {
 // `columns_of` lists each variable's columns, and `null_fit` is the fit of the intercept alone.
 // Only the allowed columns, which start with the intercept's, have a say in how large noise is.
 Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
-                       const std::vector<Indices>& columns_of, IndexSpan allowed_columns);
+                       const std::vector<Indices>& columns_of, Values spent,
+                       IndexSpan allowed_columns);
 
 }  // namespace bregman

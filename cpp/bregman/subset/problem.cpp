@@ -36,7 +36,7 @@ double objective_of_rounding(const LinearProblem& linear, double null_objective)
 }  // namespace
 
 SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const LossChoice& choice,
-                             const SubsetRules& rules, IndexSpan variable_of)
+                             const SubsetRules& rules, IndexSpan variable_of, Values spent)
     : linear(linear_problem),
       loss_choice(choice),
       columns_of(sort_columns(linear.design, rules.groups,
@@ -56,7 +56,7 @@ SubsetProblem::SubsetProblem(const LinearProblem& linear_problem, const LossChoi
       sort_columns(linear.design, length(rules.group_of), [&](Index j) { return variable_of[j]; });
   Indices allowed_columns;
   list_columns(candidates(), allowed_columns);
-  variable_charges = compute_charges(linear, null_fit, by_variable, allowed_columns);
+  variable_charges = compute_charges(linear, null_fit, by_variable, spent, allowed_columns);
   Vector group_charges = Vector::Zero(rules.groups);
   for (Index v = 0; v < variable_charges.size(); ++v) {
     group_charges[rules.group_of[v]] += variable_charges[v];

@@ -20,9 +20,10 @@ struct SubsetSettings {
 
 // Minimise a linear problem's objective plus the charges, over the supports that are allowed.
 struct SubsetProblem {
-  // `variable_of` gives the variable that each of the design's features comes from.
+  // `variable_of` gives the variable that each of the design's features comes from. `spent` is
+  // empty, or has each variable's parameters that were chosen from the labels before the fit.
   SubsetProblem(const LinearProblem& linear_problem, const LossChoice& choice,
-                const SubsetRules& rules, IndexSpan variable_of);
+                const SubsetRules& rules, IndexSpan variable_of, Values spent);
 
   Index budget() const { return constraints.budget(); }
   const Indices& candidates() const { return constraints.candidates(); }
