@@ -59,10 +59,10 @@ def test_repeated_fits_do_not_grow_memory():
             gc.collect()
             return megabytes("VmRSS")
 
-        before = resident_after(3)
-        print(resident_after(15) - before)
+        # A leak grows in every stretch, where the allocator's pools grow in one or two.
+        print(np.diff([resident_after(3) for _ in range(5)]).min())
     """)
-    assert float(growth) < 3
+    assert float(growth) < 0.5
 
 
 def test_a_batch_needs_less_memory_than_its_inputs():
