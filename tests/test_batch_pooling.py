@@ -339,12 +339,12 @@ def test_a_rate_without_exposure_fails_no_segment():
     assert_allclose(*(batch.predict(X, by=by) for batch in batches))
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_remote_cells_do_not_blow_up_pooled_rates():
     X, y, by = claims()
     dirty = X.copy()
     dirty[:3, 0], y[:3] = 99999, [0, 0, 1]
-    batch = fit_batch(LinearRegressor("poisson"), dirty, y, by=by, pooling="partial")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        batch = fit_batch(LinearRegressor("poisson"), dirty, y, by=by, pooling="partial")
     assert mean_poisson_deviance(y, batch.predict(X, by=by)) < mean_poisson_deviance(
         y, np.full(600, y.mean())
     )
