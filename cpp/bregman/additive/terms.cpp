@@ -179,12 +179,12 @@ void AdditiveTerms::choose_directions(const Pilot& pilot) {
 
 PartitionRules AdditiveTerms::card_rules(const Profile& fitted) const {
   // A bin holds this share of the rows, and this many unless that would leave room for few bins.
-  constexpr double kLeastShare = 0.02, kLeastRows = 20, kEnoughShare = 0.2;
+  constexpr double kLeastBinShare = 0.02, kLeastRows = 20, kEnoughShare = 0.2;
   // A cut must bring this share of all that the variable explains, unless its gain is significant.
   // The least price is low, since the pilot's effects are already shrunken.
   constexpr double kShareExplained = 0.005, kLeastPrice = 0.02, kSignificant = 4;
   const double price = std::clamp(kShareExplained * fitted.explained(), kLeastPrice, kSignificant);
-  const double share = std::clamp(kLeastRows / counted_rows(sample_), kLeastShare, kEnoughShare);
+  const double share = std::clamp(kLeastRows / counted_rows(sample_), kLeastBinShare, kEnoughShare);
   constexpr double kSlack = 1 - 1e-9;  // a bin of exactly that size passes, whatever the rounding
   return {kMostBins, kSlack * share * sample_.total, price};
 }

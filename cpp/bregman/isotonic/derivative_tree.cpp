@@ -112,7 +112,7 @@ bool DerivativeTree::holds_zero(int level, Map map) {
   const auto is_below = [&](int at) {
     return branch.g[at] + (map.slope * branch.f[at] + map.offset) < 0;
   };
-  return is_below(0) & !is_below(size_below(level + 1) - 1);
+  return int(is_below(0)) & int(!is_below(size_below(level + 1) - 1));
 }
 
 void DerivativeTree::defer(int level, Map left, Map right) {

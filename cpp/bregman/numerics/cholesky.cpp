@@ -56,9 +56,9 @@ void Cholesky::factor_panel(Index first, Index count) {
 void Cholesky::factor(const Watch& watch) {
   constexpr Index kPanel = 48;  // columns that stay in cache, after one product updates them
   // A pivot is at least this share of its diagonal entry, and its inverse is finite.
-  constexpr double kLeastShare = 1e-14, kLeastPivot = 1e-290;
+  constexpr double kLeastOfDiagonal = 1e-14, kLeastPivot = 1e-290;
   const Index size = lower_.rows();
-  inverse_pivot_ = (kLeastShare * lower_.diagonal()).cwiseMax(kLeastPivot);
+  inverse_pivot_ = (kLeastOfDiagonal * lower_.diagonal()).cwiseMax(kLeastPivot);
   lower_.triangularView<Eigen::StrictlyUpper>().setZero();
   for (Index first = 0; first < size; first += kPanel) {
     const Index count = std::min(kPanel, size - first), rest = size - first;

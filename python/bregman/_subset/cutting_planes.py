@@ -27,8 +27,8 @@ _MOST_EXTRAS = 64  # candidates that a superset adds
 _LONGEST_WALK = 100  # supports in a round
 _WALK_ENTRIES = 20_000  # on wide data, a limit on those supports times the candidates
 
-# These two keep the master small however long a search runs. A solve that is cut short still gives a
-# support and a bound, and forgetting a cut only weakens the master.
+# These two keep the master small however long a search runs. A solve that is cut short still gives
+# a support and a bound, and forgetting a cut only weakens the master.
 _MOST_CUTS = 4000
 _MOST_MASTER_NODES = 10_000
 

@@ -62,7 +62,9 @@ bool Tiles::suit(const SubsetProblem& problem) {
     const double size = linear.design.magnitude(column) / std::sqrt(linear.sample.total);
     return size < kRange && size > 1 / kRange;
   };
-  return !linear.loss.is_quadratic() && linear.sample.classes() <= kMostClasses &&
+  const LossChoice::Family family = problem.loss_choice.family;
+  const bool has_tile_loss = family == LossChoice::kClasses || family == LossChoice::kPoisson;
+  return has_tile_loss && linear.sample.classes() <= kMostClasses &&
          (is_dense || sizeof(float) * entries <= kSpareBytes) &&
          std::ranges::all_of(columns, is_in_range);
 }
