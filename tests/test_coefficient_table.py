@@ -179,3 +179,10 @@ def test_the_notes_say_whose_odds_they_are():
     X, y = [[0], [1], [2], [3]], ["bad", "good", "bad", "good"]
     table = coefficient_table(LinearClassifier().fit(X, y), X, y)
     assert "'good' is compared with 'bad'." in table.notes
+
+
+@pytest.mark.parametrize("model", [LinearClassifier(), LinearRegressor()])
+def test_another_target_is_refused(model):
+    X, y = np.arange(5.0)[:, None], np.array([0, 1, 0, 1, 1])
+    with pytest.raises(ValueError, match="y is not the one"):
+        coefficient_table(model.fit(X, y), X, 1 - y)

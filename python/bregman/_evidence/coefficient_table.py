@@ -17,6 +17,7 @@ from .._family.classes import Classes
 from .covariance import Centred, Curvature, RowTerms
 
 _MOST_COEFFICIENTS = 5000  # their covariance takes cubic time
+_ROUNDING = 1e-5  # of a total, whose terms may have passed through a file or a float32
 _OVERDISPERSED = 1.25  # Pearson's ratio, at which Poisson intervals are a tenth too narrow
 
 
@@ -136,6 +137,7 @@ class _Rows:
     squared_weights: Array  # of a squared gradient: a count enters once, any other weight twice
     is_likelihood: bool
     ratio: str | None  # the name of a coefficient's exponential
+    y: Array  # the amounts, or a column of indicators for each class
 
     @staticmethod
     def of(model: Any, basis: Basis, columns: Any, y: Any, sample_weight: Any) -> "_Rows":
@@ -147,11 +149,11 @@ class _Rows:
         if isinstance(family, Classes):
             return _Rows._of_classes(model, family, scores, targets, counts)
         means = family.predict(scores)[:, None]
-        amounts = np.where(counts > 0, targets.y, 0)  # a rate without exposure may be 0 / 0
-        residuals = means - check_finite("y", amounts)[:, None]
+        # A rate without exposure may be 0 / 0.
+        y = check_finite("y", np.where(counts > 0, targets.y, 0))[:, None]
         if family.mean == "exp":
-            return _Rows(RowTerms(residuals, means), counts, counts**2, True, "rate_ratio")
-        return _Rows(RowTerms(residuals, np.ones_like(means)), counts, counts, True, None)
+            return _Rows(RowTerms(means - y, means), counts, counts**2, True, "rate_ratio", y)
+        return _Rows(RowTerms(means - y, np.ones_like(means)), counts, counts, True, None, y)
 
     @staticmethod
     def _of_classes(
@@ -177,7 +179,7 @@ class _Rows:
             raise ValueError("With more than two classes, intervals need the logistic loss.")
         is_likelihood = link.is_sigmoid and bool(np.all(factors == 1))
         ratio = "odds_ratio" if link.is_sigmoid else None
-        return _Rows(terms, counts * factor, counts * factor**2, is_likelihood, ratio)
+        return _Rows(terms, counts * factor, counts * factor**2, is_likelihood, ratio, is_class)
 
     def check_against(self, record: Record) -> None:
         """Other rows, or forgotten weights, would give intervals of the wrong width."""
@@ -190,6 +192,9 @@ class _Rows:
                 f"The model was fitted on {rows:.0f} rows whose weights add up to {total:g}, but "
                 f"these are {found} with {self.weights.sum():g}. Pass the training rows."
             )
+        differences = self.weights @ self.y - record["class_totals"][-self.y.shape[1] :]
+        if np.any(np.abs(differences) > _ROUNDING * (self.weights @ np.abs(self.y))):
+            raise ValueError("y is not the one that the model was fitted on: its totals differ.")
 
     def pearson_ratio(self, freedom: float) -> float:
         squares = self.weights @ (self.terms.gradient**2 / self.terms.curvature)[:, 0]
