@@ -154,3 +154,12 @@ def test_an_unseen_level_and_an_empty_card(card, loans):
 def test_other_models_are_refused(model, classes, message):
     with pytest.raises(ValueError, match=message):
         Scorecard(model.fit(*zoo.numbers(100, classes)))
+
+
+def test_a_card_says_when_its_odds_or_counts_are_not_those_of_its_rows(card, loans):
+    model = AdditiveClassifier(shape="steps", class_weight="balanced")
+    X, y = loans[0][["use"]], loans[1]
+    batch = bregman.fit_batch(model, X, y, by=np.arange(len(y)) % 2, pooling="partial")
+    for caveat in ("reweighted", "partially"):
+        assert caveat in str(Scorecard(batch[0]))
+        assert caveat not in str(card)

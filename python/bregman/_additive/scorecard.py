@@ -141,7 +141,21 @@ class Scorecard:
         )
         certificate = getattr(self.model, "certificate_", None)
         proof = [f"Before rounding: {certificate.explain()}"] if certificate else []
-        return Summary.of("Scorecard", scale, self.table._table(), *proof)
+        return Summary.of("Scorecard", scale, *self._caveats(), self.table._table(), *proof)
+
+    def _caveats(self) -> list[str]:
+        context, caveats = self.model._context, []
+        if "class_weight" in context:
+            caveats.append(
+                f"The class weights are {context['class_weight']!r}, so the odds speak of the "
+                "reweighted classes, and not of the rates in the table."
+            )
+        if context.get("pooled"):
+            caveats.append(
+                "The model is part of a partially pooled batch. The points are its own, but the "
+                "rows, events and any proof are those of the first fit, to all segments' rows."
+            )
+        return caveats
 
     def __repr__(self) -> str:
         return str(self.summary())
