@@ -20,6 +20,7 @@ from .._linear.ridge import RidgeOutcome, RidgeSettings
 from .._subset.outcome import SearchOutcome
 from .._subset.search import SearchSettings
 from .._subset.selector import Selector
+from . import single_precision
 from .basis import AdditiveBasis
 from .plan import AdditiveSearchSettings, AdditiveSettings, Form, Plan
 from .shape import Bin, Shape
@@ -72,6 +73,9 @@ class AdditiveModel(Selector, ScoreModel[Any]):
         schema, records = task.context["schema"], super()._solve(task, segments)
         records.errors = {i: schema.with_names(e, compact=True) for i, e in records.errors.items()}
         records.fields.pop("center", None)
+        is_single = np.asarray(task.precision) == single_precision.EPSILON
+        if records.fields and is_single.any():
+            single_precision.lower_cuts(records, task.context["layout"], is_single)
         return records
 
     # The terms
@@ -82,9 +86,13 @@ class AdditiveModel(Selector, ScoreModel[Any]):
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
         task = super()._prepare(X, y, sample_weight)
-        terms = task.context["schema"].variables
-        precision = np.array([term.epsilon for term in terms]) if terms else None
-        return replace(task, allow_missing=True, precision=precision)
+        schema, layout = task.context["schema"], task.context["layout"]
+        of_array = [np.finfo(task.X.dtype).eps] * schema.count
+        terms = schema.variables
+        precision = np.array([term.epsilon for term in terms] if terms else of_array, dtype=float)
+        is_single = precision == single_precision.EPSILON
+        matrix = single_precision.for_fitting(task.X, layout, is_single, schema.names)
+        return replace(task, X=matrix, allow_missing=True, precision=precision)
 
     def _scaled(self, schema: Schema) -> Array:
         return np.zeros(schema.count, dtype=bool)

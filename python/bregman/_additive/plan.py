@@ -47,6 +47,10 @@ class Layout:
             expect(form != Form.LEVELS or not len(codes), "a category has special codes")
 
     @cached_property
+    def with_fractional_codes(self) -> list[int]:
+        return [j for j, codes in enumerate(self.special) if len(codes) and (codes % 1).any()]
+
+    @cached_property
     def other_slots(self) -> Array:
         """How many more slots than edges each variable has. The last is for missing cells."""
         codes = np.array(list(map(len, self.special)))

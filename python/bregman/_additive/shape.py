@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .._data.matching import meaning
 from .._data.sql.cell import Cell
 from .._data.sql.text import case, curve, number
 from .._data.terms import Boolean, Category, Number, Term
 from .._engine.checks import Array
 from .plan import Form
+from .single_precision import code_twins
 
 
 @dataclass(frozen=True)
@@ -154,10 +156,13 @@ class Shape:
             results = list(map(write, by_level[: self.term.width]))
             return self.term.sql_choice(cell, results, write(neutral))
         assert isinstance(self.term, Number)
-        x = self.term.sql_value(cell)
+        x, twins = self.term.sql_value(cell), code_twins(self.codes)
         branches = [
-            (f"{x.value} = {number(code)}", write(effect))
-            for code, effect in zip(self.codes, effects[self.ordinary : -1], strict=True)
+            (f"{x.value} = {number(spelling)}", write(effect))
+            for *spellings, effect in zip(
+                self.codes, twins, effects[self.ordinary : -1], strict=True
+            )
+            for spelling in dict.fromkeys(spellings)
         ]
         if self.form == Form.STEPS:
             below = (self._step_starts() - 1).tolist()
@@ -171,5 +176,5 @@ class Shape:
 
 
 def _shown(value: Any) -> str:
-    """With every digit, since a reader must be able to tell which side of it a value is on."""
-    return repr(float(value)).removesuffix(".0")
+    """With every digit that was written, so that a reader can tell which side a value is on."""
+    return repr(meaning(float(value))).removesuffix(".0")

@@ -12,6 +12,7 @@ from .._engine.records import Record, Records, expect
 from .._engine.task import Context
 from .plan import Form, Layout
 from .shape import Shape
+from .single_precision import with_exact_codes
 
 _MOST_DENSE_CELLS = 2**28  # of a sparse X, which take 2 GB once they are all stored
 
@@ -33,7 +34,8 @@ def read_rows(context: Context, variables: Array, X: Any, model: str) -> Array:
     schema = context["schema"]
     needed = np.zeros(schema.count, dtype=bool)
     needed[variables.astype(np.intp)] = True
-    return as_dense(schema.encode_compact(X, lambda: needed, model))
+    matrix = as_dense(schema.encode_compact(X, lambda: needed, model))
+    return with_exact_codes(matrix, context["layout"])
 
 
 def effects_on(
