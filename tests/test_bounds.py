@@ -193,6 +193,7 @@ def test_merging_levels_does_not_hide_them_from_the_charge(levels, shape):
     y = X.strong + 0.4 * X.weak + rng.logistic(size=1200) > 0
     X["branch"] = pd.Categorical(rng.integers(levels, size=1200))
     assert AdditiveClassifier(2, shape=shape).fit(X, y).support_.tolist() == [True, True, False]
+    assert np.abs(AdditiveClassifier(shape=shape).fit(X, y).contributions(X)[:, 2]).max() < 0.3
 
 
 def test_a_small_true_effect_earns_its_charge_beside_a_dominant_one():

@@ -198,7 +198,9 @@ void AdditiveTerms::merge_bins(const Pilot& pilot) {
     Profile profiles[] = {pilot.fitted(v), pilot.alone(v)};
     profiles[1].pull *= std::sqrt(kShareAlone);
     if (plan_.variables[v].form == Form::kLevels) {
-      merge_levels(v, profiles);
+      const double evidence =
+          std::max(pilot.alone(v).explained(), pilot.beside_others(v).explained());
+      merge_levels(v, profiles, evidence);
     } else {
       merge_intervals(v, profiles);
     }
@@ -222,8 +224,10 @@ void AdditiveTerms::merge_intervals(Index v, std::span<const Profile> profiles) 
   encode(v, read(v), false);
 }
 
-// Levels are merged in the order of their fitted effects, which several scores do not have.
-void AdditiveTerms::merge_levels(Index v, std::span<const Profile> profiles) {
+// Levels are merged in the order of their fitted effects, which several scores do not have. A few
+// groups keep nearly all that noise gains on many levels. So those stay in one group unless their
+// `evidence`, a chi-squared, meets Akaike's criterion, and are then charged for that gain.
+void AdditiveTerms::merge_levels(Index v, std::span<const Profile> profiles, double evidence) {
   constexpr Index kMostFineBins = 256;  // the partition's time and memory are quadratic in them
   if (profiles[0].pull.cols() > 1) return;
   Term& term = terms_[v];
@@ -243,16 +247,17 @@ void AdditiveTerms::merge_levels(Index v, std::span<const Profile> profiles) {
   for (const Profile& profile : profiles) {
     fine.push_back({pooled(profile.pull), pooled(profile.curvature)});
   }
-  const Indices starts = best_partition(fine, pooled(term.mass), card_rules(fine[0]));
+  const bool is_noise = levels > kMostBins && evidence < 2 * double(levels - 1);
+  const Indices starts =
+      is_noise ? Indices() : best_partition(fine, pooled(term.mass), card_rules(fine[0]));
 
   Indices group_of(term.mass.size());
   for (Index rank = 0; rank < levels; ++rank) {
     group_of[order[rank]] = std::ranges::upper_bound(starts, fine_bin_of(rank)) - starts.begin();
   }
   design_.variable(v).basis = Basis(bins(v), term.mass, false, group_of);
-  // A few groups keep nearly all that noise gains on the levels: a half for each, give or take.
-  constexpr double kParametersPerLevel = 0.75;
-  term.spent = kParametersPerLevel * double(std::max<Index>(0, levels - kMostBins));
+  // Noise gains a half for each level. The groups' own charge covers that for two levels each.
+  term.spent = double(std::max<Index>(0, levels - 2 * kMostBins)) / 2;
 }
 
 std::vector<double> AdditiveTerms::spent_parameters() const {

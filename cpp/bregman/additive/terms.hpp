@@ -67,7 +67,7 @@ class AdditiveTerms {
   // Merges the fine bins of each number, and the levels of each category, into a few.
   void merge_bins(const Pilot& pilot);
   void merge_intervals(Index v, std::span<const Profile> profiles);
-  void merge_levels(Index v, std::span<const Profile> profiles);
+  void merge_levels(Index v, std::span<const Profile> profiles, double evidence);
   PartitionRules card_rules(const Profile& fitted) const;
 
   const AdditivePlan& plan_;
