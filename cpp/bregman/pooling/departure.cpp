@@ -45,13 +45,26 @@ void DepartureSolver::improve(Values start) {
   if (!start.empty()) {
     departure_.transpose() = Eigen::Map<const Matrix>(start.data(), shared_.cols(), shared_.rows());
   }
+  if (descend()) return;
+  // Newton's method lowers an exponent by one in a step, so a start that gives a remote cell a huge
+  // rate never recovers. No cell is remote where every weight is zero.
+  trial_ = -shared_;
+  if (objective_ <= evaluate(trial_, trial_state_)) return;
+  departure_.swap(trial_);
+  descend();
+}
+
+// Returns whether it came within the tolerance.
+bool DepartureSolver::descend() {
   objective_ = evaluate(departure_, state_);
   for (Index step = 0; step < kMostSteps; ++step) {
     linearise();
     find_direction();
     const double gain = search_line();
-    if (gain == 0 || (gain <= tolerance_ + kRounding * objective_ && !has_new_bound())) break;
+    if (gain == 0) break;
+    if (gain <= tolerance_ + kRounding * objective_ && !has_new_bound()) return true;
   }
+  return false;
 }
 
 // If so, the posterior is out of date, and would mislead the shared weights' step.

@@ -56,6 +56,7 @@ class DepartureSolver {
   void add_block(Index score, RoundTotals& totals) const;
   void add_column(Index j, Index score, double freedom, double information,
                   RoundTotals& totals) const;
+  bool descend();
   bool has_new_bound() const;
   bool is_on_bound(Index j) const { return signs_[j] != 0 && shared_(j, 0) == -departure_(j, 0); }
   bool is_bound(Index j) const { return free_spread_[j] == 0; }
