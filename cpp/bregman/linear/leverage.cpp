@@ -115,7 +115,9 @@ double Leverage::probe_freedom(const LinearProblem& problem, const Vector& curva
   sample.rows = problem.sample.rows;
   sample.target = sample.inverse_weight.cwiseSqrt();
   std::mt19937 random;
-  for (double& y : sample.target) y = random() % 2 ? y : -y;
+  for (double& y : sample.target) {
+    if (y != 0 && random() % 2 == 0) y = -y;  // padding, which varies by processor, draws no sign
+  }
 
   const std::unique_ptr<Loss> loss = make_squared_loss(sample);
   const LinearProblem ridge{problem.design, sample, *loss, Penalty(problem.penalty.C()),
