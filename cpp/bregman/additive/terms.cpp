@@ -59,9 +59,11 @@ Indices with_mass(const Vector& mass) {
 // Where it costs little, Newton steps go to the last digits and leave no trace of the path taken,
 // so that weights and repeated rows give one model.
 void settle_if_small(const LinearProblem& problem, LinearSolver& solver, Fit& fit) {
-  constexpr Index kFewRows = 100, kFewWeights = 600;
+  constexpr Index kFewRows = 100, kFewWeights = 1000;
   if (problem.design.rows() > kFewRows || fit.weights.size() > kFewWeights) return;
-  solver.solve(problem, {LinearMethod::kNewton, LinearSettings::kLeastTolerance}, fit);
+  const LinearSettings closest{LinearMethod::kNewton, LinearSettings::kLeastTolerance};
+  solver.solve(problem, closest, fit);
+  solver.solve(problem, closest, fit);  // that gap fixes five digits, and a step more doubles them
 }
 
 // Near enough to choose bins and scales by.
