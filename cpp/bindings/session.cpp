@@ -3,6 +3,8 @@
 // Python and waits for those inside, and a thread that returns from the core too late sleeps.
 #include "bindings/session.hpp"
 
+#include <exception>
+
 namespace bregman::bindings {
 namespace {
 
@@ -23,9 +25,23 @@ class Counted {
   std::atomic<int>& count_;
 };
 
+// What Python 3.14 does with a thread that wants the GIL too late.
+[[noreturn]] void sleep_until_exit() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+// A thread can also lose the GIL inside a call that a binding makes, and be ended there.
+void spare_ended_threads() {
+  static const std::terminate_handler previous = std::set_terminate([] {
+    if (!Py_IsInitialized() && std::this_thread::get_id() != exiting_thread) sleep_until_exit();
+    previous();
+  });
+}
+
 void close_python() {
   exiting_thread = std::this_thread::get_id();
   exiting = true;
+  spare_ended_threads();
   const ReleasedGil released;
   const double deadline = seconds_now() + kLongestWaitAtExit;
   while (threads_in_python > 0 && seconds_now() < deadline) {
@@ -39,8 +55,7 @@ ReleasedGil::~ReleasedGil() {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
-    // Python is ending this thread. It sleeps until the process ends, as in Python 3.14.
-    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+    sleep_until_exit();  // Python is ending this thread
   }
 }
 
