@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from scipy.special import expit, softmax
-from sklearn.datasets import load_breast_cancer
+from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.metrics import log_loss
 
 from bregman import (
@@ -72,6 +73,34 @@ def test_undoes_the_overconfidence_of_many_columns_for_the_rows():
     X = np.hstack([X, np.random.default_rng(1).normal(size=(len(y), 50))])
     train, test = (X[:200], y[:200]), (X[200:], y[200:])
     assert held_out_ratio(LearnedLinkClassifier().fit(*train), train, test) < 0.95
+
+
+def test_many_columns_get_a_curve_on_the_logistic_weights():
+    X, y = sample(8000)
+    X = np.hstack([X, np.random.default_rng(1).normal(size=(len(y), 140))])
+    train, test = (X[:3000], y[:3000]), (X[3000:], y[3000:])
+    model, logistic = LearnedLinkClassifier().fit(*train), LinearClassifier().fit(*train)
+    assert len(model.link_.knots) > 2
+    assert np.corrcoef(model.coef_[0], logistic.coef_[0])[0, 1] > 0.9999
+    assert held_out_ratio(model, train, test) < 0.96
+
+
+def test_undoes_the_overconfidence_of_thousands_of_sparse_columns():
+    rng = np.random.default_rng(0)
+    X = sparse.csr_array(sparse.random(4000, 1500, density=0.01, random_state=rng))
+    z = X @ rng.normal(size=X.shape[1])
+    y = rng.random(len(z)) < expit(z - z.mean())
+    model = LearnedLinkClassifier().fit(X[:2000], y[:2000])
+    assert log_loss(y[2000:], model.predict_proba(X[2000:])) < np.log(2)
+
+
+def test_sharpens_the_chances_of_separated_classes():
+    X, y = load_wine(return_X_y=True)
+    train, test = (X[::2], y[::2]), (X[1::2], y[1::2])
+    model = LearnedLinkClassifier().fit(*train)
+    assert model.link_.is_sigmoid
+    assert model.gain_ > 0
+    assert held_out_ratio(model, train, test) < 0.95
 
 
 def test_does_not_overfit_a_nearly_separable_table():

@@ -12,7 +12,6 @@ from .._engine.summary import Paragraphs
 from .._engine.task import Context
 from .._family.classes import Classes
 from .._family.classifier import Classifier
-from .._family.family import links_of
 from .index_model import IndexModel
 
 
@@ -29,7 +28,7 @@ class LearnedLinkOutcome(Outcome):
         return {"gain_": float(record["gain"][0]), "n_iter_": int(record["n_iter"][0])}
 
     def describe(self, record: Record) -> Paragraphs:
-        if links_of(record, "log_odds")[0].is_sigmoid:
+        if record["gain"][0] == 0:
             return ["The data gave no clear reason to leave logistic regression."]
         return [
             "On as many new rows, the summed log loss is estimated to be "
@@ -46,9 +45,9 @@ class LearnedLinkClassifier(Classifier, IndexModel):
     The log-odds are a rising, piecewise-linear function g of the score, with a slope of at most 1.
     With more than two classes, probabilities are the softmax of one shared g.
 
-    An approximate leave-one-out log loss decides among three kinds of g: the identity, which is
-    plain logistic regression; a line of slope below 1, which undoes the overconfidence of a fit
-    with many columns for its rows; and the learned curve.
+    An approximate leave-one-out log loss decides among four models: plain logistic regression; a
+    line of slope below 1, which undoes the overconfidence of a fit with many columns for its rows;
+    the sigmoid with larger weights, where the classes are separated; and the learned curve.
 
     Parameters
     ----------
@@ -57,16 +56,16 @@ class LearnedLinkClassifier(Classifier, IndexModel):
     standardize, class_weight
         As in `LinearClassifier`.
     max_iter : int
-        The limit on joint steps, after the logistic fit.
+        The limit on the curve's steps, after the logistic fit.
 
     Attributes
     ----------
     link_ : Link
         With two classes, ``link_(X @ coef_.ravel() + intercept_)`` is the probability of
-        ``classes_[1]``. ``link_.is_sigmoid`` tells whether the model stayed logistic.
+        ``classes_[1]``. ``link_.is_sigmoid`` tells whether g stayed the identity.
     gain_ : float
         The estimated fall in summed log loss from logistic regression's, on as many new rows as
-        were fitted. It is 0 if the model stayed logistic.
+        were fitted. It is 0 if the model is plain logistic regression.
     n_iter_ : int
     coef_, intercept_, coef_names_, classes_
         As in `LinearClassifier`.
