@@ -11,16 +11,18 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Eigen3 3.4 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
 
-include(cmake/variants.cmake)
 set(BREGMAN_SANITIZE "" CACHE STRING "A value for -fsanitize=")
-option(BREGMAN_WERROR "Treat compiler warnings as errors" OFF)
+option(BREGMAN_WERROR "Check warnings and Eigen's static assertions, and fail on any" OFF)
 option(BREGMAN_UNITY "Compile each module in a few pieces: faster once, slower after an edit" ON)
+include(cmake/variants.cmake)
+include(cmake/options.cmake)
 
 file(GLOB_RECURSE solvers CONFIGURE_DEPENDS cpp/bregman/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(FILTER bindings EXCLUDE REGEX "/cpu\\.cpp$")
 
-# Each piece compiles Eigen's templates again, so there are few, and of about equal cost.
+# Each piece compiles Eigen's templates again, so there are few. Still fewer would save nothing,
+# since GCC slows down as a piece grows.
 set(searches ${solvers})
 list(FILTER searches INCLUDE REGEX "/cpp/bregman/(subset|additive)/")
 set(curves ${solvers})
@@ -32,16 +34,7 @@ set_source_files_properties(${bindings} PROPERTIES UNITY_GROUP bindings)
 
 function(add_module name)
   pybind11_add_module(${name} NO_EXTRAS ${ARGN})
-  if(MSVC)
-    # 4068 is an unknown pragma: GCC's hint to unroll a loop.
-    target_compile_options(${name} PRIVATE /bigobj /utf-8 /Zc:__cplusplus /wd4068)
-    target_compile_definitions(${name} PRIVATE NOMINMAX)
-  else()
-    # GCC 12 reports uninitialised values inside its own AVX-512 header.
-    target_compile_options(${name} PRIVATE -Wall -Wextra -Wshadow -fno-math-errno
-      $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized -Wno-ignored-attributes>
-      $<$<BOOL:${BREGMAN_WERROR}>:-Werror>)
-  endif()
+  target_compile_options(${name} PRIVATE ${options})
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(${name} PRIVATE
       "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cpp/bindings/exports.map")
