@@ -30,7 +30,8 @@ class Counted {
   for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
-// A thread can also lose the GIL inside a call that a binding makes, and be ended there.
+// Since 2.3, np.unique takes the GIL back in a destructor, so a thread that Python ends there calls
+// std::terminate. Our fits reach it, also through scikit-learn, and no frame of ours can catch it.
 void spare_ended_threads() {
   static const std::terminate_handler previous = std::set_terminate([] {
     if (!Py_IsInitialized() && std::this_thread::get_id() != exiting_thread) sleep_until_exit();
