@@ -112,13 +112,14 @@ def test_automatic_step_and_least_slope(max_slope):
     model = BregmanTronClassifier(max_slope=max_slope)
     states = iterates(model, X, y, 10)
     ranges = np.array([np.ptp(state.scores) for state in states[1:]])
-    largest = np.linalg.eigvalsh(design(X).T @ design(X) / len(y))[-1]
-    rates, safe = model.history_["learning_rate"], 1 / (max_slope * largest)
     gradients = np.array([design(X).T @ (y - state.fitted) / len(y) for state in states[:-1]])
+    along = ((gradients @ design(X).T) ** 2).mean(axis=1) / (gradients**2).sum(axis=1)
+    rates, safe = model.history_["learning_rate"], 1 / np.maximum.accumulate(along.clip(1))
+    safe, bold = safe / max_slope, safe / (max_slope * y.var())
     falls = -np.diff(gradients, axis=0)
     secants = rates[:-1] * (gradients[:-1] * falls).sum(axis=1) / (falls**2).sum(axis=1)
-    expected = np.where(secants > 0, secants, np.inf).clip(safe, 30 * safe)
-    assert_allclose(rates, [safe, *expected], rtol=1e-3)
+    expected = np.where(secants > 0, secants, np.inf).clip(safe[1:], 25 * bold[1:])
+    assert_allclose(rates, [bold[0], *expected], rtol=1e-3)
     assert_allclose(model.history_["min_slope"], np.minimum(max_slope / 100, 0.02 / ranges))
 
 
@@ -135,8 +136,9 @@ def test_a_link_that_starts_from_the_last_round_is_the_one_fitted_afresh(rounds)
 def test_secant_steps_need_a_fraction_of_the_rounds():
     X, y = classification(500, 6, strength=3)
     X[:, 1:] += 2 * X[:, :1]
-    quick = BregmanTronClassifier(max_iter=40, tol=0).fit(X, y).history_
-    safe = BregmanTronClassifier(learning_rate=quick["learning_rate"][0], max_iter=200, tol=0)
+    quick = BregmanTronClassifier(max_iter=20, tol=0).fit(X, y).history_
+    largest = np.linalg.eigvalsh(design(X).T @ design(X) / len(y))[-1]
+    safe = BregmanTronClassifier(learning_rate=1 / largest, max_iter=200, tol=0)
     assert quick["squared_error"][-1] <= safe.fit(X, y).history_["squared_error"][-1]
 
 

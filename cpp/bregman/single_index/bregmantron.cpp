@@ -1,7 +1,6 @@
 #include "bregman/single_index/bregmantron.hpp"
 
 #include "bregman/isotonic/targets.hpp"
-#include "bregman/single_index/step_rules.hpp"
 
 namespace bregman {
 
@@ -14,9 +13,6 @@ struct BregmanTron::Problem {
   Indices columns = design.varying_columns();
   Vector share = sample.weight / sample.total;  // makes a sum over rows an expectation
   double mean = share.dot(y);
-  double eigenvalue = settings.rate == BregmanTronSettings::Rate::kAuto
-                          ? largest_eigenvalue(design, columns, share, watch)
-                          : 1;
   double radius = theorem_applies() || settings.rate == BregmanTronSettings::Rate::kTheorem
                       ? largest_row_norm(design, columns, share, watch)
                       : 0;
@@ -29,54 +25,13 @@ struct BregmanTron::Problem {
 
 namespace {
 
-constexpr double kLargestSlope = 1e30;    // and its inverse: products of a few stay finite
 constexpr double kLargestScores = 1e150;  // whose squares are finite
 constexpr double kZeroGradient = 1e-14;
 // The automatic least slope is the lesser of a share of the greatest, and that which rises by a
 // little over all the scores. That rise lifts the mean prediction, so rare labels need it smaller.
 constexpr double kShareOfMaxSlope = 0.01, kLeastRise = 0.02, kShareOfRarerLabel = 0.1;
 
-double for_round(const std::vector<double>& schedule, Index round) {
-  return schedule[std::clamp<Index>(round, 0, length(schedule) - 1)];
-}
-
-// Isotron has no bound, and steps as if it were 1.
-double finite_slope(const BregmanTronSettings& settings, Index round) {
-  const double slope = for_round(settings.max_slopes, round);
-  return slope < kInfinity ? slope : 1;
-}
-
-// The least epsilon of equation (94), which is delta / (1 + delta) in the theorem.
-double theorem_slack(const BregmanTronSettings& settings, Index round, double min_slope) {
-  const double steepest =
-      std::max(for_round(settings.max_slopes, round), for_round(settings.max_slopes, round - 1));
-  const auto stability = settings.stability.value_or(BregmanTronSettings::Stability{0, 0});
-  return std::max({stability.alpha, stability.beta, steepest / min_slope - 1});
-}
-
 }  // namespace
-
-void BregmanTronSettings::validate() const {
-  require(!max_slopes.empty(), "max_slope needs at least one value.");
-  for (Index t = 0; t < std::max(length(min_slopes), length(max_slopes)); ++t) {
-    const double most = for_round(max_slopes, t);
-    require(most >= 1 / kLargestSlope && (most <= kLargestSlope || most == kInfinity),
-            "max_slope must be between 1e-30 and 1e30, or infinite.");
-    if (min_slopes.empty()) continue;
-    const double least = for_round(min_slopes, t);
-    require(least >= 0 && least <= std::min(most, kLargestSlope),
-            "Slopes must satisfy 0 <= min_slope <= max_slope in every round.");
-    require(least > 0 || target == Target::kLabels,
-            "target='previous' inverts the link, so it needs a positive min_slope.");
-  }
-  require(!stability || (stability->alpha >= 0 && stability->alpha < kInfinity &&
-                         stability->beta >= 0 && stability->beta <= 1),
-          "stability must be (alpha, beta) with a finite alpha >= 0 and beta between 0 and 1.");
-  require(
-      rate != Rate::kTheorem || (!min_slopes.empty() && theorem_slack(*this, 0, min_slopes[0]) < 1),
-      "learning_rate='theorem' needs a nearly linear link: set min_slope above half of "
-      "max_slope, and keep stability below 1.");
-}
 
 std::pair<double, double> unit_targets(const Sample& sample, Values target, Vector& y) {
   y.resize(sample.size());
@@ -98,21 +53,22 @@ double BregmanTron::p_star(const Problem& problem, double rate) const {
   return std::max(problem.mean, predicted);
 }
 
-double BregmanTron::choose_rate(const Problem& problem, Index round) const {
+double BregmanTron::choose_rate(const Problem& problem, Index round) {
   const BregmanTronSettings& settings = problem.settings;
   if (settings.rate == BregmanTronSettings::Rate::kGiven) return settings.given_rate;
   if (settings.rate == BregmanTronSettings::Rate::kTheorem) {
     constexpr int kFixedPointSteps = 12;
-    const Theorem theorem{theorem_slack(settings, round, for_round(settings.min_slopes, round)),
-                          finite_slope(settings, round), problem.radius, gradient_.norm()};
+    const Theorem theorem{settings.theorem_slack(round, settings.min_slope(round)),
+                          settings.finite_slope(round), problem.radius, gradient_.norm()};
     double rate = 0;
     for (int i = 0; i < kFixedPointSteps; ++i) rate = theorem.longest_rate(p_star(problem, rate));
     return rate;
   }
-  const double safe = 1 / (finite_slope(settings, round) * problem.eigenvalue);
+  const double slope = settings.finite_slope(round);
+  const double safe = automatic_rate_.safe(gradient_, score_change_, problem.share) / slope;
   // A link that is not refitted to the labels leaves the gradient no curvature to measure.
-  if (round == 0 || problem.projects_previous()) return safe;
-  return secant_rate(last_gradient_, gradient_, result_.history.back().learning_rate, safe);
+  if (problem.projects_previous()) return safe;
+  return automatic_rate_.next(gradient_, safe, problem.mean);
 }
 
 // Step 2. Tied scores are pooled, along with the target of Step 3. Returns how far the
@@ -134,7 +90,7 @@ double BregmanTron::sort_scores(const Problem& problem) {
 
 SlopeConstraints BregmanTron::constraints(const Problem& problem, Index round) const {
   const BregmanTronSettings& settings = problem.settings;
-  SlopeConstraints limits{0, for_round(settings.max_slopes, round), 0, 1};
+  SlopeConstraints limits{0, settings.max_slope(round), 0, 1};
   if (settings.stability) {  // equation (115)
     const double first = result_.link.view()(sorted_.front().key);
     limits.low = (1 - settings.stability->beta) * first;
@@ -145,11 +101,11 @@ SlopeConstraints BregmanTron::constraints(const Problem& problem, Index round) c
       (1 - limits.low) / std::max(sorted_.back().key - sorted_.front().key, 1e-300);
   const double rarer = std::min(problem.mean, 1 - problem.mean);
   const double automatic =
-      std::min(kShareOfMaxSlope * std::min(limits.max_slope, kLargestSlope),
+      std::min(kShareOfMaxSlope * std::min(limits.max_slope, settings.kLargestSlope),
                std::min(kLeastRise, kShareOfRarerLabel * rarer) * steepest_possible);
   limits.min_slope = settings.min_slopes.empty()
                          ? automatic
-                         : std::min(for_round(settings.min_slopes, round), steepest_possible);
+                         : std::min(settings.min_slope(round), steepest_possible);
   return limits;
 }
 
@@ -232,7 +188,7 @@ void BregmanTron::measure(const Problem& problem, Round& round) {
 
 // The first link is a clipped line that predicts the mean at a score of zero.
 void BregmanTron::start(const Problem& problem) {
-  const double slope = finite_slope(problem.settings, 0);
+  const double slope = problem.settings.finite_slope(0);
   weights_.setZero(length(problem.columns), 1);
   scores_.setZero(problem.sample.size(), 1);
   fitted_.setConstant(problem.sample.size(), problem.mean);
@@ -243,6 +199,7 @@ void BregmanTron::start(const Problem& problem) {
     if (problem.share[i] > 0) entries[count++] = {0, i};
   }
   sorted_ = sorter_.sort(count, problem.watch);
+  automatic_rate_ = {};
   result_.history.clear();
   result_.converged = false;
 }
@@ -250,7 +207,6 @@ void BregmanTron::start(const Problem& problem) {
 // Lemma E. This is the direction of descent.
 void BregmanTron::update_gradient(const Problem& problem) {
   residual_ = problem.share.cwiseProduct(problem.y - fitted_);
-  last_gradient_.swap(gradient_);
   problem.design.correlate(problem.columns, residual_, gradient_, problem.watch);
 }
 
@@ -274,8 +230,8 @@ BregmanTron::Round BregmanTron::refit_link(const Problem& problem, Index round, 
   const SlopeConstraints limits = constraints(problem, round);
   Round record{0, 0, rate, limits.min_slope, limits.max_slope, 0};
   if (problem.theorem_applies()) {
-    const Theorem theorem{theorem_slack(problem.settings, round, limits.min_slope),
-                          limits.max_slope, problem.radius, gradient_.norm()};
+    const Theorem theorem{problem.settings.theorem_slack(round, limits.min_slope), limits.max_slope,
+                          problem.radius, gradient_.norm()};
     record.theorem_holds = theorem.holds(last_p_star, rate);
   }
   if (problem.projects_previous()) {

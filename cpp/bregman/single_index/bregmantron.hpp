@@ -1,32 +1,12 @@
 #pragma once
 
-#include <optional>
-
 #include "bregman/data/design.hpp"
 #include "bregman/isotonic/projection.hpp"
 #include "bregman/isotonic/regression.hpp"
+#include "bregman/single_index/bregmantron_settings.hpp"
+#include "bregman/single_index/step_rules.hpp"
 
 namespace bregman {
-
-struct BregmanTronSettings {
-  enum class Target { kLabels, kPrevious };  // what Step 3 projects
-  enum class Rate { kAuto, kTheorem, kGiven };
-  struct Stability {
-    double alpha, beta;
-  };
-
-  Target target = Target::kLabels;
-  // One bound for each round; the last serves any later rounds. No min_slopes means automatic.
-  std::vector<double> min_slopes, max_slopes;
-  Rate rate = Rate::kAuto;
-  double given_rate = 0;
-  std::optional<Stability> stability;
-  bool extend = true;  // whether FIT extends the link to 0 and 1
-  Index max_rounds = 0;
-  double tolerance = 0;  // on the gradient's norm, relative to the first round's
-
-  void validate() const;
-};
 
 // Reads a regression target for the sample's rows, scaled to [0, 1]. Returns its least value and
 // its range.
@@ -57,7 +37,7 @@ class BregmanTron {
   void start(const Problem& problem);
   void update_gradient(const Problem& problem);
   double p_star(const Problem& problem, double rate) const;
-  double choose_rate(const Problem& problem, Index round) const;
+  double choose_rate(const Problem& problem, Index round);
   double step(const Problem& problem, Index round);
   Round refit_link(const Problem& problem, Index round, double rate);
   double sort_scores(const Problem& problem);
@@ -66,9 +46,10 @@ class BregmanTron {
   void interpolate(const Problem& problem, const SlopeConstraints& limits);
   void measure(const Problem& problem, Round& round);
 
-  Matrix weights_, scores_, gradient_, last_gradient_, score_change_, residual_;
+  Matrix weights_, scores_, gradient_, score_change_, residual_;
   Vector last_scores_, fitted_, projected_;
   std::span<const Keyed> sorted_;
+  AutomaticRate automatic_rate_;
   Sorter sorter_;
   TiedPoints tied_;
   IsotonicSolver solver_;

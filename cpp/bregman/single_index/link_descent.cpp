@@ -96,6 +96,8 @@ Index LinkDescent::descend(const LinearProblem& problem, const Fit& start, Index
   constexpr Index kRoundsForProgress = 5;
   constexpr double kLeastProgress = 1e-4, kLeastSlope = 1e-9;  // relative to the objective
   constexpr double kHope = 8;  // how many more times the latest progress may be repeated
+  // Curvature changes quickly at first, and then hardly at all.
+  constexpr Index kRoundsOfNewMetrics[] = {0, 8, 64};
   fit_ = start;
   shape_.start(problem, fit_);
   memory_.clear();
@@ -103,8 +105,7 @@ Index LinkDescent::descend(const LinearProblem& problem, const Fit& start, Index
   double objective = evaluate(problem, fit_.scores, fit_.weights), marked = objective;
   for (Index round = 0; round < max_rounds; ++round) {
     const Matrix now = gradient(problem);
-    // Curvature changes quickly at first, and then hardly at all.
-    if (round == 0 || round == 8 || round == 64) update_metrics(problem);
+    if (std::ranges::count(kRoundsOfNewMetrics, round) > 0) update_metrics(problem);
     if (round > 0) memory_.remember(step, now - last_gradient);
     last_gradient = now;
     step = -now;

@@ -2,34 +2,6 @@
 
 namespace bregman {
 
-// Lanczos's method, which needs a third of the passes over X that power iteration would.
-double largest_eigenvalue(const Design& design, IndexSpan columns, const Vector& share,
-                          const Watch& watch) {
-  constexpr Index kPasses = 7;
-  constexpr int kSquarings = 12;       // of the small matrix, whose norm then gives its eigenvalue
-  constexpr double kExhausted = 1e-9;  // a remainder this small means an invariant subspace
-  Matrix basis = Matrix::Zero(length(columns), kPasses), small = Matrix::Zero(kPasses, kPasses);
-  // A start that no table's columns are likely to be orthogonal to.
-  Matrix next = Vector::LinSpaced(length(columns), 1, length(columns)).array().sin() + 0.3, image;
-  for (Index k = 0; k < kPasses; ++k) {
-    watch.check();
-    basis.col(k) = next.normalized();
-    design.multiply(columns, basis.col(k), image, watch);
-    design.correlate(columns, image.cwiseProduct(share), next, watch);
-    for (Index j = 0; j <= k; ++j) {
-      small(j, k) = basis.col(j).dot(next.col(0));
-      small(k, j) = small(j, k);
-      next -= small(j, k) * basis.col(j);
-    }
-    if (!(next.norm() > kExhausted * small.norm())) break;
-  }
-  Matrix power = small;
-  for (int i = 0; i < kSquarings; ++i)
-    power = power.lazyProduct(power / power.squaredNorm()).eval();
-  // The intercept's column gives the eigenvalue 1.
-  return std::max(1.0, power.cwiseProduct(small).sum() / power.trace());
-}
-
 double largest_row_norm(const Design& design, IndexSpan columns, const Vector& share,
                         const Watch& watch) {
   Vector column(share.size()), squares = Vector::Zero(share.size());
@@ -41,13 +13,27 @@ double largest_row_norm(const Design& design, IndexSpan columns, const Vector& s
   return std::sqrt((share.array() > 0).select(squares, 0.0).maxCoeff());
 }
 
-double secant_rate(const Matrix& last_gradient, const Matrix& gradient, double last_rate,
-                   double safe_rate) {
-  // Longer steps gained little on a dozen tables, and fitted the nearly separable ones too closely.
-  constexpr double kLongest = 30;
-  const auto change = last_gradient - gradient;
-  const double rate = last_rate * last_gradient.cwiseProduct(change).sum() / change.squaredNorm();
-  return rate > 0 ? std::clamp(rate, safe_rate, kLongest * safe_rate) : kLongest * safe_rate;
+double AutomaticRate::safe(const Matrix& gradient, const Matrix& score_change,
+                           const Vector& share) {
+  const double along_gradient = share.dot(score_change.col(0).cwiseAbs2()) / gradient.squaredNorm();
+  largest_ = std::max(largest_, along_gradient);
+  return 1 / largest_;
+}
+
+double AutomaticRate::next(const Matrix& gradient, double safe_rate, double mean) {
+  // Longer steps gained little on two dozen tables.
+  constexpr double kLongest = 25;
+  constexpr double kLeastVariance = 1e-12;  // keeps the step finite
+  const double first = safe_rate / std::max(mean * (1 - mean), kLeastVariance);
+  if (last_gradient_.size() == 0) {
+    rate_ = first;
+  } else {
+    const auto fall = last_gradient_ - gradient;
+    const double secant = rate_ * last_gradient_.cwiseProduct(fall).sum() / fall.squaredNorm();
+    rate_ = std::clamp(secant > 0 ? secant : kInfinity, safe_rate, kLongest * first);
+  }
+  last_gradient_ = gradient;
+  return rate_;
 }
 
 double Theorem::longest_rate(double p_star) const {

@@ -5,19 +5,27 @@
 
 namespace bregman {
 
-// Of E[x x'], and at least 1. It is approached from below, and steps up to twice its reciprocal
-// are stable, so a rough value is enough. `share` turns a sum over rows into an expectation.
-double largest_eigenvalue(const Design& design, IndexSpan columns, const Vector& share,
-                          const Watch& watch);
-
-// The supplement's X.
+// The supplement's X. `share` turns a sum over rows into an expectation.
 double largest_row_norm(const Design& design, IndexSpan columns, const Vector& share,
                         const Watch& watch);
 
-// Barzilai and Borwein's shorter step, from how the gradient changed over the last one. It is kept
-// between the step that is always safe and a multiple of that.
-double secant_rate(const Matrix& last_gradient, const Matrix& gradient, double last_rate,
-                   double safe_rate);
+// The steps of one fit under learning_rate="auto". They are our own choice.
+class AutomaticRate {
+ public:
+  // A step that lowers the loss of any link with a slope of at most 1: one over the largest E[x x']
+  // along any gradient so far. `score_change` is X times this gradient, so that costs no pass.
+  double safe(const Matrix& gradient, const Matrix& score_change, const Vector& share);
+
+  // The first step is the safe one over the variance of a label with this mean, as for logistic
+  // regression. It spreads the scores at once, so that the slope's bound does not hold the link
+  // back for many rounds. Later steps are Barzilai and Borwein's shorter one, within limits.
+  double next(const Matrix& gradient, double safe_rate, double mean);
+
+ private:
+  double largest_ = 1;  // along the intercept's column
+  double rate_ = 0;
+  Matrix last_gradient_;
+};
 
 // Theorem 5, for one round.
 struct Theorem {

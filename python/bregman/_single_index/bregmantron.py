@@ -100,14 +100,14 @@ class BregmanTronClassifier(Classifier, IndexModel):
     max_slope : float or list of float
         The steepest that the link may be, or a list with one bound for each round.
     learning_rate : "auto", "theorem" or float
-        "auto" starts at one over `max_slope` times the largest eigenvalue of E[x x']. When the
-        link is fitted to the labels, later steps follow the gradient's change, up to 30 times that.
+        "auto" follows the gradient's change, after a long first step. With ``target="previous"``
+        it is one over `max_slope` times the largest E[x x'] along any gradient so far.
         "theorem" is the step of Nock and Menon's Theorem 5, and ends the fit once that step is no
         longer positive.
     stability : (alpha, beta), optional
         Keeps the least fitted value within ``[1 - beta, 1 + alpha]`` times the last link's.
     max_iter : int
-        The most rounds. Steps of a fixed length need about ten times as many as "auto".
+        The most rounds. Steps of a fixed length need over ten times as many as "auto".
     tol : float
         The fit has converged once the gradient is this share of the first round's.
     standardize, class_weight
@@ -142,7 +142,7 @@ class BregmanTronClassifier(Classifier, IndexModel):
         max_slope: ArrayLike = 1.0,
         learning_rate: str | float = "auto",
         stability: tuple[float, float] | None = None,
-        max_iter: int = 30,
+        max_iter: int = 20,
         tol: float = 1e-3,
         standardize: bool = True,
         class_weight: dict[Any, float] | str | None = None,
@@ -209,7 +209,7 @@ class SLIsotronRegressor(Regressor, IndexModel):
         *,
         max_slope: ArrayLike = 1.0,
         learning_rate: str | float = "auto",
-        max_iter: int = 60,
+        max_iter: int = 40,
         tol: float = 1e-3,
         standardize: bool = True,
     ) -> None:
