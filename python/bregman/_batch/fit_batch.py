@@ -16,10 +16,10 @@ from .._data.keys import grouped_order, learn_keys, split_keys
 from .._engine.basis import has_basis
 from .._engine.checks import Array, check_choice, check_jobs
 from .._engine.model import Model
-from .._engine.progress import batch_progress
+from .._engine.progress import Progress, batch_progress
 from .._engine.records import Records
 from .._engine.rows import check_same_order
-from .._engine.task import Progress, Segments, Task
+from .._engine.task import Segments, Task
 from .._engine.threads import local_threads, uses_other_processes
 from .batch import Batch
 from .parts import Part, PooledPart

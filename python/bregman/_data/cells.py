@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._engine.checks import Array
-from .factorize import factorize
+from .factorize import factorize, holds_numpy_numbers
 from .matching import trimmed
 
 
@@ -26,9 +26,8 @@ class Cells:
 def read_cells(name: str, series: nw.Series[Any]) -> Cells:
     """Numbers if the column holds only those, whatever its dtype, and otherwise levels."""
     native = series.to_native()
-    stored = getattr(native, "dtype", None)
-    if isinstance(stored, np.dtype) and stored.kind in "fiub":
-        # The commonest column, one of NumPy's inside pandas, skips the costlier questions below.
+    if holds_numpy_numbers(native):  # it skips the costlier questions below
+        stored = native.dtype
         return Cells(native.to_numpy(np.float64), None, stored.kind == "b", float_bits(stored))
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:

@@ -10,6 +10,9 @@ from .._engine.checks import Array
 from .frames import without_views
 from .matching import EXACT_INTEGERS, in_microseconds, in_order, plain, unify
 
+# With fewer rows, or shorter runs on average, finding the runs costs more than it saves.
+_LEAST_ROWS_FOR_RUNS, _LEAST_RUN = 256, 8
+
 
 def as_series(values: Any) -> nw.Series[Any] | None:
     """A column of a table's library, which includes pandas' indexes and arrays, and Arrow's."""
@@ -24,17 +27,25 @@ def as_series(values: Any) -> nw.Series[Any] | None:
     return series if isinstance(series, nw.Series) else None
 
 
+def holds_numpy_numbers(column: Any) -> bool:
+    """Whether this is the commonest kind of column: one of NumPy's, inside pandas."""
+    dtype = getattr(column, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub" and hasattr(column, "to_numpy")
+
+
 def is_categorical(values: Any) -> bool:
-    series = as_series(values)
+    series = None if holds_numpy_numbers(values) else as_series(values)
     return series is not None and series.dtype in (nw.Categorical, nw.Enum)
 
 
 def as_column(values: Any) -> Array:
-    """Any one-dimensional container as a NumPy array, with None for what it calls missing."""
+    """Any one-dimensional container as a NumPy array, with None or NaN for a missing cell."""
     if np.ma.is_masked(values):
         return np.where(values.mask, np.array(None), values.data.astype(object))
     if isinstance(values, np.ndarray):
         return values
+    if holds_numpy_numbers(values):  # wrapping it would cost more than a small fit
+        return np.asarray(values.to_numpy())
     series = as_series(values)
     if series is None:
         return _from_sequence(values)
@@ -92,10 +103,7 @@ def _as_python_times(column: Array) -> Array:
 
 
 def factorize_typed(column: Array) -> tuple[Array, Array]:
-    # Rows often arrive in runs of one key, and then only each run's first needs a code.
-    changes = column[1:] != column[:-1]
-    if 8 * np.count_nonzero(changes) < len(column) - 1:
-        starts = np.r_[0, np.flatnonzero(changes) + 1]
+    if (starts := _starts_of_runs(column)) is not None:
         codes, distinct = factorize_typed(column[starts])
         return np.repeat(codes, np.diff(starts, append=len(column))), distinct
     if column.dtype.kind in "iub" and len(column):
@@ -103,12 +111,25 @@ def factorize_typed(column: Array) -> tuple[Array, Array]:
         if high - low <= len(column) and high < 2**62:  # close integers need no sort
             shifted = column.astype(np.int64, copy=False)
             shifted = shifted - low if low else shifted
+            if high - low <= 1:  # both ends are present, as with the labels of two classes
+                return shifted, np.array(sorted({low, high}), column.dtype)
             present = np.zeros(high - low + 1, dtype=bool)
             present[shifted] = True
             codes = shifted if present.all() else (np.cumsum(present) - 1)[shifted]
             return codes, (np.flatnonzero(present) + low).astype(column.dtype)
     distinct, codes = np.unique(column, return_inverse=True)
     return codes, distinct
+
+
+def _starts_of_runs(column: Array) -> Array | None:
+    """Rows often arrive in runs of one key, and then only each run's first needs a code."""
+    if len(column) < _LEAST_ROWS_FOR_RUNS:
+        return None
+    changes = column[1:] != column[:-1]
+    if _LEAST_RUN * np.count_nonzero(changes) >= len(column):
+        return None
+    starts: Array = np.r_[0, np.flatnonzero(changes) + 1]
+    return starts
 
 
 def _factorize_series(series: nw.Series[Any]) -> tuple[Array, list[Hashable]]:

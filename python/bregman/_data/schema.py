@@ -116,13 +116,16 @@ class Schema:
     @property
     def owners(self) -> Array:
         """The variable of each encoded column."""
-        return np.repeat(np.arange(self.count), np.diff(self.starts))
+        variables = np.arange(self.count)
+        return variables if self.width == self.count else variables.repeat(np.diff(self.starts))
 
     @cached_property
     def is_value(self) -> Array:
         """Which encoded columns may be standardised. A rare level would escape the ridge."""
-        mask = np.full(self.width, self.variables is None)
-        for term, start in zip(self.variables or (), self.starts, strict=False):
+        if self.variables is None:
+            return np.ones(self.count, dtype=bool)
+        mask = np.zeros(self.width, dtype=bool)
+        for term, start in zip(self.variables, self.starts, strict=False):
             for column in term.scaled_columns():
                 mask[start + column] = True
         return mask
@@ -140,7 +143,7 @@ class Schema:
         """The precision in which each encoded column came. An array's is that of its dtype."""
         if self.variables is None:
             return None
-        return np.repeat([term.epsilon for term in self.variables], np.diff(self.starts))
+        return np.array([term.epsilon for term in self.variables])[self.owners]
 
     def signs(self, directions: Array) -> Array:
         """The sign of each encoded column's weight, from -1, 0 or 1 for each variable."""

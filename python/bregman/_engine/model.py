@@ -9,9 +9,10 @@ from sklearn.exceptions import NotFittedError
 from .checks import Array, as_weights
 from .native import core
 from .outcome import Outcome
+from .progress import Progress
 from .records import Record, Records
 from .summary import Summary
-from .task import Context, Progress, Segments, Task
+from .task import Context, Segments, Task
 
 
 class Model(BaseEstimator):
@@ -70,7 +71,7 @@ class Model(BaseEstimator):
     def _fit_task(self, task: Task, progress: Progress | None = None) -> Self:
         records = self._solve_one(task, progress)
         if records.fields:
-            self._adopt(task.context, records[0])
+            self._adopt(task.context, records.only())
         if records.stopped_by:
             raise records.stopped_by
         return self

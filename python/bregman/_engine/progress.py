@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from .records import relative_gap
+from .gap import relative_gap
 
 # Receives the number of finished models, then a search's incumbent and bound, or NaN.
 Progress = Callable[[int, float, float], None]

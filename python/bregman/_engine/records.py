@@ -29,6 +29,10 @@ class Records:
             for name, (values, offsets) in self.fields.items()
         }
 
+    def only(self) -> Record:
+        """The record of a single model, which needs no copy."""
+        return {name: values for name, (values, _) in self.fields.items()}
+
     def values(self, name: str) -> Array:
         return self.fields[name][0]
 
@@ -122,10 +126,6 @@ def expect(condition: Any, fault: str) -> None:
 def expect_classes(classes: Any) -> None:
     expect(isinstance(classes, np.ndarray) and len(classes) > 0, "the classes are missing")
     expect(classes[1:] > classes[:-1], "the classes are not sorted")
-
-
-def relative_gap(objective: Any, lower_bound: Any) -> Any:
-    return (objective - lower_bound) / np.maximum(objective, 1e-300)
 
 
 def as_columns(table: Array, names: Sequence[str]) -> dict[str, Array]:

@@ -21,6 +21,7 @@ def check_same_order(**inputs: Any) -> None:
     indexes = [
         (name, column.index)
         for name, given in inputs.items()
+        if given is not None and type(given) is not np.ndarray
         for column in _columns_of(given, pandas)
         if isinstance(column, pandas.Series | pandas.DataFrame)
     ]

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .checks import Array
-from .progress import Progress as Progress
+from .progress import Progress
 
 # Facts that every model of one call shares, such as the class labels and the table's schema.
 Context = dict[str, Any]

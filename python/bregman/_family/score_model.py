@@ -103,6 +103,7 @@ class ScoreModel(Model, Generic[F]):
             allow_missing=schema.variables is not None,
             class_weight=targets.class_weight,
             balanced=targets.balanced,
+            precision=schema.epsilons,
         )
 
     def _fit_task(self, task: Task, progress: Any = None) -> Self:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._engine.checks import Array, check_choice, check_count, check_number, is_auto
+from .._engine.gap import gap_of_record, gaps_of_records
 from .._engine.outcome import Outcome
 from .._engine.records import Record, Records
 from .._engine.settings import Settings
@@ -19,25 +20,6 @@ from .._family.loss import Loss
 DEFAULT_TOL = 1e-7
 DEFAULT_MAX_ITER = 10_000
 _SMALLEST_TOL = 1e-10  # the bound is rounded down, so it cannot come closer
-# A target that is fitted almost exactly leaves an objective that is mostly rounding. Its gap is
-# then measured against this share of the intercept's objective.
-_NEGLIGIBLE_OBJECTIVE = 1e-9
-
-
-def _gap_of(objective: Any, lower_bound: Any, null_objective: Any) -> Any:
-    """The relative gap. A `null_objective` that was not recorded is NaN."""
-    scale = np.fmax(objective, _NEGLIGIBLE_OBJECTIVE * null_objective)
-    return (objective - lower_bound) / np.maximum(scale, np.finfo(float).tiny)
-
-
-def gap_of_record(record: Record, objective: str) -> float:
-    null = record["null_objective"][0] if "null_objective" in record else np.nan
-    return float(_gap_of(record[objective][0], record["lower_bound"][0], null))
-
-
-def gaps_of_records(records: Records, objective: str) -> Any:
-    null = records.first("null_objective") if "null_objective" in records.fields else np.nan
-    return _gap_of(records.first(objective), records.first("lower_bound"), null)
 
 
 def check_C(name: str, C: Any, loss: Loss) -> float:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._engine.checks import Array, check_choice, check_flag
+from .._engine.gap import gap_of_record, gaps_of_records
 from .._engine.outcome import Outcome
 from .._engine.records import Record, Records, as_columns, expect
 from .._engine.summary import Paragraphs, Table
 from .._family.loss import LOSS_NAMES
-from .._linear.ridge import gap_of_record, gaps_of_records
 from .certificate import Certificate, Status, Subset
 
 _STATUSES = list(Status)

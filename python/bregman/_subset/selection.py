@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class Selection:
             _check_rivals(entries, rivals[-1], included)
         return cls(group_of, _array(included), _array(excluded), tuple(map(_array, rivals)))
 
-    @property
+    @cached_property
     def n_groups(self) -> int:
         return int(self.group_of.max()) + 1
 
