@@ -244,8 +244,8 @@ def shares_of(weights):
     return weights / weights.sum()
 
 
-@pytest.mark.parametrize("total", [1, 0.8, 1.003, 1e-200])
-def test_weights_that_add_up_to_one_are_shares(model, data, total):
+@pytest.mark.parametrize("total", [1, 0.8, 1.003, 1e-200, 2])
+def test_weights_with_a_small_total_are_shares(model, data, total):
     X, y = data
     weights = np.random.default_rng(0).uniform(0.2, 3, len(y))
     effective_rows = weights.sum() ** 2 / (weights @ weights)
@@ -261,10 +261,25 @@ def test_equal_shares_are_no_weights_and_small_counts_stay_counts():
     model = bregman.LinearClassifier()
     assert_allclose(fitted_output(model, X, y, np.full(2000, 1 / 2000)), fitted_output(model, X, y))
     assert_allclose(
-        fitted_output(model, X, y, np.full(2000, 1e-3)),
-        fitted_output(bregman.LinearClassifier(C=1e-3), X, y),
+        fitted_output(model, X, y, np.full(2000, 0.06)),
+        fitted_output(bregman.LinearClassifier(C=0.06), X, y),
         atol=1e-5,
     )
+
+
+@pytest.mark.parametrize("by", [None, np.zeros(3000)])
+def test_shares_may_add_up_to_one_in_each_class_or_to_a_hundred(by):
+    X, y = classification(3000, 3)
+
+    def coefficients(weights):
+        model = bregman.LinearClassifier()
+        if by is None:
+            return model.fit(X, y, weights).coef_
+        return bregman.fit_batch(model, X, y, by=by, sample_weight=weights)[0].coef_
+
+    in_each_class = 1 / np.bincount(y)[y]
+    assert_allclose(coefficients(in_each_class), coefficients(shares_of(in_each_class)))
+    assert_allclose(coefficients(np.full(3000, 100 / 3000)), coefficients(None), atol=1e-6)
 
 
 @pytest.mark.parametrize("shuffled", ["y", "sample_weight"])
