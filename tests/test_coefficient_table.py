@@ -186,3 +186,32 @@ def test_another_target_is_refused(model):
     X, y = np.arange(5.0)[:, None], np.array([0, 1, 0, 1, 1])
     with pytest.raises(ValueError, match="y is not the one"):
         coefficient_table(model.fit(X, y), X, 1 - y)
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        *((model, y) for model, y, _ in FAMILIES.values()),
+        (LinearClassifier(), EVENTS + (Z > 1)),
+        (bregman.BestSubsetClassifier(2), EVENTS),
+        (bregman.AdditiveClassifier(monotonic_cst={0: 1}), EVENTS),
+    ],
+)
+def test_rows_in_another_order_or_unit_are_refused(model, y):
+    expected = table_of(model, X, y)["standard_error"]
+    through_a_file = coefficient_table(model, X.round(4), y)["standard_error"]
+    assert_allclose(through_a_file, expected, rtol=0.01)
+    for other_X, other_y in [(X, np.sort(y)), (X * [3, 1, 1], y)]:
+        with pytest.raises(ValueError, match="Pass the training rows"):
+            coefficient_table(model, other_X, other_y)
+
+
+def test_a_scorecard_is_told_to_pass_its_model():
+    card = bregman.Scorecard(bregman.AdditiveClassifier(shape="steps").fit(X, EVENTS))
+    with pytest.raises(ValueError, match=r"not Scorecard\. Pass its model\.$"):
+        coefficient_table(card, X, EVENTS)
+
+
+@pytest.mark.parametrize("y", [np.full(400, 0.1), X @ [1, 2, 3] + 1e9])
+def test_the_rows_of_an_exact_fit_are_accepted(y):
+    assert table_of(LinearRegressor(C=np.inf), X, y)["standard_error"][0] < 1e-5

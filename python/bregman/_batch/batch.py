@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._data.frames import take_rows
+from .._data.frames import count_rows, take_rows
 from .._data.keys import KeyIndex, grouped_order, split_keys
 from .._data.labels import aligned
 from .._data.schema import warn_caller
@@ -112,7 +112,7 @@ class Batch(Mapping[Hashable, Model]):
     def _apply(self, X: Any, by: Any, classes: Array | None) -> Array:
         check_same_order(X=X, by=by)
         X, by = split_keys(X, by)
-        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        rows = count_rows(X)
         if not rows:
             raise ValueError("X has no rows.")
         codes, keys, position = self._index.find("by", by, rows)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from .._data.labels import balancing_factors
 from .._engine.basis import Basis, centre_levels, measure_columns
 from .._engine.checks import Array
 from .._engine.task import Task
@@ -90,8 +91,7 @@ def with_plain_weights(task: Task, classes: Array | None) -> Task:
         return task
     factors, weights = task.class_weight, task.sample_weight
     if task.balanced:
-        totals = np.bincount(task.y, weights, len(factors))
-        factors = totals.sum() / len(classes) / np.where(totals > 0, totals, np.inf)
+        factors = balancing_factors(task.y, weights, len(factors))
     if np.any(factors != 1):
         weights = factors[task.y] * (1 if weights is None else weights)
     codes = np.zeros(len(factors), dtype=np.int64)

@@ -63,6 +63,11 @@ def plain_numbers(frame: Frame) -> Array | None:
     return matrix
 
 
+def count_rows(X: Any) -> int:
+    """A sparse matrix has no length, and a list no shape."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
 def take_rows(X: Any, rows: Array) -> Any:
     """Some rows of a table, an array or a sparse matrix, in a container of the same kind."""
     arrow = nw.dependencies.get_pyarrow()

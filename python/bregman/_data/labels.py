@@ -46,6 +46,11 @@ def encode_labels(y: Any, rows: int) -> tuple[Array, Array]:
     return codes, np.array(distinct, dtype=column.dtype if typed else None)
 
 
+def refuse_missing_labels(codes: Array) -> None:
+    if (codes < 0).any():
+        raise ValueError("Input y contains NaN or a missing label.")
+
+
 def class_weights(class_weight: Any, classes: Array) -> tuple[Array, bool]:
     """A factor for each class, and whether the solver should balance the classes instead."""
     factors = np.ones(len(classes))
@@ -64,6 +69,13 @@ def class_weights(class_weight: Any, classes: Array) -> tuple[Array, bool]:
         if code >= 0:
             factors[code] = check_number(f"class_weight[{label!r}]", class_weight[label], 0, 1e50)
     return factors, False
+
+
+def balancing_factors(codes: Array, weights: Array | None, classes: int) -> Array:
+    """The factors that the solver gives to balance the classes. One without weight gets zero."""
+    totals = np.bincount(codes, weights, classes)
+    factors: Array = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+    return factors
 
 
 def class_position(classes: Array, label: Any) -> int:

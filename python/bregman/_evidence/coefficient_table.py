@@ -7,17 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from .._data.labels import class_weights
+from .._additive.scorecard import Scorecard
 from .._engine.basis import Basis, centre_levels, has_basis, measure_columns
-from .._engine.checks import Array, check_finite, check_flag, check_number
-from .._engine.records import Record
+from .._engine.checks import Array, check_flag, check_number
 from .._engine.rows import check_same_order
 from .._engine.summary import Summary, Table
-from .._family.classes import Classes
-from .covariance import Centred, Curvature, RowTerms
+from .covariance import Centred, Curvature
+from .fitted_rows import FittedRows
 
 _MOST_COEFFICIENTS = 5000  # their covariance takes cubic time
-_ROUNDING = 1e-5  # of a total, whose terms may have passed through a file or a float32
 _OVERDISPERSED = 1.25  # Pearson's ratio, at which Poisson intervals are a tenth too narrow
 
 
@@ -89,8 +87,8 @@ def coefficient_table(
     basis = _basis_of(model)
     check_same_order(X=X, y=y, sample_weight=sample_weight)
     columns = basis.expand(basis.encode(X))
-    rows = _Rows.of(model, basis, columns, y, sample_weight)
-    rows.check_against(model._record)
+    rows = FittedRows.of(model, basis, columns, y, sample_weight)
+    rows.check_against(model._context, model._record)
     sandwich = check_flag("robust", robust) or not rows.is_likelihood
     estimate = _Estimate.of(basis, columns, rows, sandwich)
 
@@ -114,8 +112,10 @@ def coefficient_table(
 
 def _basis_of(model: Any) -> Basis:
     if not has_basis(model):
+        hint = " Pass its model." if isinstance(model, Scorecard) else ""
         raise ValueError(
-            f"coefficient_table takes a linear, subset or additive model, not {model!r}."
+            "coefficient_table takes a linear, subset or additive model, not "
+            f"{type(model).__name__}.{hint}"
         )
     basis: Basis = model._basis()
     if model._context.get("pooled"):
@@ -129,79 +129,6 @@ def _basis_of(model: Any) -> Basis:
 
 
 @dataclass(frozen=True)
-class _Rows:
-    """The loss, row by row, at the fitted model."""
-
-    terms: RowTerms
-    weights: Array
-    squared_weights: Array  # of a squared gradient: a count enters once, any other weight twice
-    is_likelihood: bool
-    ratio: str | None  # the name of a coefficient's exponential
-    y: Array  # the amounts, or a column of indicators for each class
-
-    @staticmethod
-    def of(model: Any, basis: Basis, columns: Any, y: Any, sample_weight: Any) -> "_Rows":
-        targets, family = model._targets(y, sample_weight, columns.shape[0]), model._fitted_family()
-        counts = np.ones(len(targets.y)) if targets.sample_weight is None else targets.sample_weight
-        if not np.all(check_finite("sample_weight", counts) >= 0):
-            raise ValueError("sample_weight contains a negative value.")
-        scores = check_finite("X", columns @ basis.coef.T + basis.intercept)
-        if isinstance(family, Classes):
-            return _Rows._of_classes(model, family, scores, targets, counts)
-        means = family.predict(scores)[:, None]
-        # A rate without exposure may be 0 / 0.
-        y = check_finite("y", np.where(counts > 0, targets.y, 0))[:, None]
-        if family.mean == "exp":
-            return _Rows(RowTerms(means - y, means), counts, counts**2, True, "rate_ratio", y)
-        return _Rows(RowTerms(means - y, np.ones_like(means)), counts, counts, True, None, y)
-
-    @staticmethod
-    def _of_classes(
-        model: Any, family: Classes, scores: Array, targets: Any, counts: Array
-    ) -> "_Rows":
-        if (targets.y < 0).any():
-            raise ValueError("Input y contains NaN or a missing label.")
-        given, (link,) = targets.context["classes"], family.links
-        factors, balanced = class_weights(model.class_weight, given)
-        if balanced:
-            totals = np.bincount(targets.y, counts)
-            factors = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-        factor = factors[targets.y]
-        is_class = given[targets.y, None] == family.classes
-        if not np.all(is_class.any(axis=1) | (factor * counts == 0)):
-            raise ValueError(f"y has labels beyond the model's classes, {family.classes.tolist()}.")
-        if scores.shape[1] == 1:
-            terms = RowTerms(link(scores) - is_class[:, 1:], link.derivative(scores))
-        elif model.loss == "logistic" or model._context.get("refit"):
-            chances = family.predict(scores)
-            terms = RowTerms(chances - is_class, chances)
-        else:
-            raise ValueError("With more than two classes, intervals need the logistic loss.")
-        is_likelihood = link.is_sigmoid and bool(np.all(factors == 1))
-        ratio = "odds_ratio" if link.is_sigmoid else None
-        return _Rows(terms, counts * factor, counts * factor**2, is_likelihood, ratio, is_class)
-
-    def check_against(self, record: Record) -> None:
-        """Other rows, or forgotten weights, would give intervals of the wrong width."""
-        if "class_rows" not in record:  # format 1 does not record them
-            return
-        rows, found = record["class_rows"].sum(), np.count_nonzero(self.weights)
-        total = record["class_totals"][: len(record["class_rows"])].sum()
-        if rows != found or not np.isclose(total, self.weights.sum()):
-            raise ValueError(
-                f"The model was fitted on {rows:.0f} rows whose weights add up to {total:g}, but "
-                f"these are {found} with {self.weights.sum():g}. Pass the training rows."
-            )
-        differences = self.weights @ self.y - record["class_totals"][-self.y.shape[1] :]
-        if np.any(np.abs(differences) > _ROUNDING * (self.weights @ np.abs(self.y))):
-            raise ValueError("y is not the one that the model was fitted on: its totals differ.")
-
-    def pearson_ratio(self, freedom: float) -> float:
-        squares = self.weights @ (self.terms.gradient**2 / self.terms.curvature)[:, 0]
-        return float(squares / max(np.count_nonzero(self.weights) - freedom, 1))
-
-
-@dataclass(frozen=True)
 class _Estimate:
     coef: Array
     errors: Array  # NaN for a coefficient that the fit left at zero
@@ -209,11 +136,11 @@ class _Estimate:
     rows_left: float
 
     @staticmethod
-    def of(basis: Basis, columns: Any, rows: _Rows, sandwich: bool) -> "_Estimate":
+    def of(basis: Basis, columns: Any, rows: FittedRows, sandwich: bool) -> "_Estimate":
         center, inverse_spread = measure_columns(columns, rows.weights)
         prior = basis.prior(inverse_spread)
         free = np.flatnonzero((prior.unit > 0) & ((prior.signs == 0) | basis.coef.any(axis=0)))
-        # Only a column that is far from zero needs centre_levels, and such a column has no zeros.
+        # Only a column that is far from zero needs centring, and such a column has no zeros.
         shift = np.where(np.abs(center) * inverse_spread > 1, center, 0)[free]
         design = Centred(columns if len(free) == len(center) else columns[:, free], shift)
         classes = len(basis.intercept)
@@ -252,7 +179,7 @@ def _contrasts(basis: Basis, shares: Array, free: Array, shift: Array) -> Array:
 
 
 def _notes(
-    model: Any, basis: Basis, rows: _Rows, estimate: _Estimate, level: float, sandwich: bool
+    model: Any, basis: Basis, rows: FittedRows, estimate: _Estimate, level: float, sandwich: bool
 ) -> list[str]:
     kind = "sandwich (HC0)" if sandwich else "model-based"
     notes = [f"{100 * level:g}% intervals, from {kind} standard errors that allow for the ridge."]

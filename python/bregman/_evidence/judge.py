@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import is_classifier
 
+from .._data.frames import count_rows
 from .._data.labels import aligned, as_target, encode_labels
 from .._engine.checks import Array, as_floats, as_weights
 from .._engine.task import filled
@@ -37,7 +38,7 @@ class Judge:
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any, sample_weight: Any) -> Self:
-        rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        rows = count_rows(X)
         if isinstance(model, ScoreModel):
             weights = model._targets(y, sample_weight, rows).sample_weight
         else:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import kl_div
 
 from .._data.labels import as_target
+from .._data.sql.query import LARGEST_EXPONENT
 from .._engine.checks import Array, as_floats, check_choice
 from .._engine.records import Record, Records, expect
 from .._engine.summary import Paragraphs
@@ -15,7 +16,6 @@ from .family import ScoresOf, evaluate_curves, link_table, links_of
 from .link import Link
 from .loss import REGRESSION_LOSSES
 
-LARGEST_LOG_MEAN = 690  # the exponential overflows not far beyond this
 _RATE_ROUNDING = 0.01  # how far from whole a count may be, after its rate was stored as text
 
 
@@ -59,7 +59,7 @@ class Amounts:
             return self.link(score)
         if self.mean == "identity":
             return score
-        means: Array = np.exp(score.clip(-LARGEST_LOG_MEAN, LARGEST_LOG_MEAN))
+        means: Array = np.exp(score.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT))
         return means
 
     def predict_many(self, records: Records, owner: Array, scores_of: ScoresOf) -> Array:

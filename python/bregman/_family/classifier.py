@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 
-from .._data.labels import encode_labels
+from .._data.labels import encode_labels, refuse_missing_labels
 from .._data.matching import LevelIndex
 from .._engine.checks import Array, as_weights
 from .._engine.rows import check_same_order
@@ -53,8 +53,7 @@ class Classifier(ClassifierMixin, ScoreModel[Classes]):
         check_same_order(X=X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         codes, labels = encode_labels(y, len(predicted))
-        if (codes < 0).any():
-            raise ValueError("Input y contains NaN or a missing label.")
+        refuse_missing_labels(codes)
         known = LevelIndex(self.classes_.tolist()).positions(labels.tolist())
         if (known < 0).all() and labels.dtype.kind != self.classes_.dtype.kind:
             raise ValueError(f"y holds none of the classes {self.classes_.tolist()}.")

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from .._calibration.scores import as_scores, column_names, label_columns
-from .._data.labels import class_position, encode_labels
+from .._data.labels import class_position, encode_labels, refuse_missing_labels
 from .._engine.checks import Array, check_choice, check_count
 from .._engine.rows import check_same_order
 from .._linear.estimators import LinearClassifier
@@ -120,8 +120,7 @@ def _curves(y: Any, probabilities: Any, wanted: Sequence[Any] | None) -> list[_C
         predicted = np.column_stack([1 - predicted, predicted])
     else:
         columns, classes = label_columns(predicted, column_names(probabilities), y)
-    if (columns < 0).any():
-        raise ValueError("Input y contains NaN or a missing label.")
+    refuse_missing_labels(columns)
     if wanted is None and len(classes) == 2:
         return [_Curve("", predicted[:, 1], columns == 1)]
     if wanted is None and len(classes) > _MOST_CURVES:
