@@ -12,9 +12,11 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import bregman
 from bregman import BestSubsetClassifier, LinearClassifier, LinearRegressor, validate
@@ -220,3 +222,34 @@ def test_a_frozen_estimator_is_refused():
     X, y = numbers()
     with pytest.raises(ValueError, match="FrozenEstimator would skip"):
         validate(FrozenEstimator(LinearClassifier().fit(X, y)), X, y)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-3])
+def test_wrappers_get_the_weights_in_every_resample(scale):
+    X, y = patients(150)
+    weights, inner = scale * (0.5 + 4 * y), LogisticRegression(C=1 / scale, tol=1e-9)
+    expected = quickly(LinearClassifier(standardize=False), X, y, weights / scale).corrected
+    search = GridSearchCV(inner, {"fit_intercept": [True]}, cv=2)
+    for model in (inner, make_pipeline(inner), search):
+        found = quickly(model, X, y, weights).corrected
+        assert_allclose(
+            [found["log_loss"], found["auc"]], [expected["log_loss"], expected["auc"]], rtol=1e-3
+        )
+
+
+def test_the_ridge_at_the_end_of_a_pipeline_is_chosen_once_too():
+    (X, y), model = patients(100), LinearClassifier(C="auto")
+    expected = quickly(model, X, y).on_original["log_loss"]
+    found = quickly(make_pipeline(StandardScaler(), model), X, y).on_original["log_loss"]
+    assert_allclose(found, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("tree", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_a_model_that_memorises_its_rows_gives_a_warning(tree):
+    with pytest.warns(UserWarning, match="nearly memorises"):
+        quickly(tree(random_state=0), *patients(200))
+
+
+def test_an_exact_fit_does_not():
+    X = patients(40)[0]
+    assert quickly(LinearRegressor(C=np.inf), X, X[:, 0]).corrected["r2"] == pytest.approx(1)

@@ -8,11 +8,12 @@ from sklearn.base import is_classifier
 
 from .._data.frames import count_rows
 from .._data.labels import aligned, as_target, encode_labels
-from .._engine.checks import Array, as_floats, as_weights
+from .._engine.checks import Array, as_floats, as_given_weights, as_weights
+from .._engine.model import Model
 from .._engine.task import filled
 from .._family.score_model import ScoreModel
 from .._single_index.index_model import IndexModel
-from .measures import Measures, amount_measures, class_measures
+from .measures import Measures, amount_measures, brier_scores, class_measures, deviances
 from .resamples import Bootstrap, Refit
 
 
@@ -22,6 +23,7 @@ class Verdict:
 
     on_resample: Measures
     on_original: Measures
+    left_out: float  # the error on the rows that the resample lacks, or NaN
     subset: tuple[int, ...] | None
     faults: list[str]
 
@@ -41,8 +43,9 @@ class Judge:
         rows = count_rows(X)
         if isinstance(model, ScoreModel):
             weights = model._targets(y, sample_weight, rows).sample_weight
-        else:
-            weights = as_weights(sample_weight, rows)
+        else:  # another library takes even the smallest weights as they are
+            read = as_weights if isinstance(model, Model) else as_given_weights
+            weights = read(sample_weight, rows)
         weights = np.ones(rows) if weights is None else weights
         if is_classifier(model):
             codes, classes = encode_labels(y, rows)
@@ -64,6 +67,7 @@ class Judge:
         return Verdict(
             self.measure(predictions, refit.weights),
             self.measure(predictions, self.weights),
+            self._error(predictions, self.weights * (refit.weights == 0)),
             tuple(np.flatnonzero(model.support_).tolist()) if selects(model) else None,
             model._outcome(model._context).faults(model._record) if is_own else [],
         )
@@ -85,6 +89,21 @@ class Judge:
         if self.classes is None:
             return amount_measures(predictions[rows], self.y[rows], weights[rows], self.is_poisson)
         return class_measures(predictions[rows], self.y[rows], weights[rows])
+
+    @property
+    def error_name(self) -> str:
+        """The measure that `_error` gives."""
+        if self.classes is not None:
+            return "brier"
+        return "poisson_deviance" if self.is_poisson else "mean_squared_error"
+
+    def _error(self, predictions: Array, weights: Array) -> float:
+        if not len(rows := np.flatnonzero(weights)):
+            return np.nan
+        found, y = predictions[rows], self.y[rows]
+        is_amount = self.classes is None
+        errors = deviances(found, y, self.is_poisson) if is_amount else brier_scores(found, y)
+        return float(np.average(errors, weights=weights[rows]))
 
 
 def selects(model: Any) -> bool:

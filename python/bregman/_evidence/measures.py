@@ -11,6 +11,19 @@ from .._linear.estimators import LinearClassifier, LinearRegressor
 Measures = dict[str, float]
 _TINIEST = float(np.finfo(float).eps)  # another library's probability may be 0 or 1
 _SLOPE_C = 100.0  # so weak a ridge only keeps the slope finite where classes separate
+_NO_RIDGE = 1e12  # the Poisson loss takes no infinite C
+
+
+def brier_scores(chances: Array, codes: Array) -> Array:
+    """Each row's. Of two classes, only the second counts."""
+    squares = (chances - (codes[:, None] == np.arange(chances.shape[1]))) ** 2
+    scores: Array = squares[:, 1] if chances.shape[1] == 2 else squares.sum(axis=1)
+    return scores
+
+
+def deviances(means: Any, y: Array, is_poisson: bool) -> Array:
+    losses: Array = 2 * kl_div(y, means) if is_poisson else (y - means) ** 2
+    return losses
 
 
 def class_measures(chances: Array, codes: Array, weights: Array) -> Measures:
@@ -20,10 +33,9 @@ def class_measures(chances: Array, codes: Array, weights: Array) -> Measures:
     judged = [1] if chances.shape[1] == 2 else np.unique(codes)
     pairs = [(logit(chances[:, c]), events[:, c]) for c in judged]
     slopes = [_slope(LinearClassifier(C=_SLOPE_C), *pair, weights) for pair in pairs]
-    squares = ((chances - events)[:, judged] ** 2).sum(axis=1)
     return {
         "log_loss": float(np.average(-np.log(chances[events]), weights=weights)),
-        "brier": float(np.average(squares, weights=weights)),
+        "brier": float(np.average(brier_scores(chances, codes), weights=weights)),
         "auc": float(np.mean([_auc(*pair, weights) for pair in pairs])),
         "calibration_slope": float(np.mean(slopes)),
     }
@@ -31,15 +43,14 @@ def class_measures(chances: Array, codes: Array, weights: Array) -> Measures:
 
 def amount_measures(means: Array, y: Array, weights: Array, is_poisson: bool) -> Measures:
     def mean_loss(predicted: Any) -> float:
-        losses = 2 * kl_div(y, predicted) if is_poisson else (y - predicted) ** 2
-        return float(np.average(losses, weights=weights))
+        return float(np.average(deviances(predicted, y, is_poisson), weights=weights))
 
     loss, null = mean_loss(means), mean_loss(np.average(y, weights=weights))
     explained = 1 - loss / null if null > 0 else np.nan
     if is_poisson:
-        slope = _slope(LinearRegressor("poisson", C=1e12), np.log(means), y, weights)
+        slope = _slope(LinearRegressor("poisson", C=_NO_RIDGE), np.log(means), y, weights)
         return {"poisson_deviance": loss, "d2": explained, "calibration_slope": slope}
-    slope = _slope(LinearRegressor(C=1e12), means, y, weights)
+    slope = _slope(LinearRegressor(C=_NO_RIDGE), means, y, weights)
     return {"mean_squared_error": loss, "r2": explained, "calibration_slope": slope}
 
 

@@ -8,9 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn import get_config
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from .._calibration.held_out import weight_keywords
 from .._data.frames import take_rows
 from .._engine.checks import Array
 from .._engine.model import Model
@@ -94,13 +97,24 @@ class Refitter:
         return Refit(weights, model, encoded=task.X)
 
     def _clone(self, counts: Array) -> Refit:
-        (X, y, _), weights = self.data, self.bootstrap.weights_of(counts)
+        (X, y, given), weights = self.data, self.bootstrap.weights_of(counts)
         model = clone(self.estimator)
         try:
             # Weights also keep the copies of a row on one side of any cross-validation.
             if has_fit_parameter(model, "sample_weight"):
                 return Refit(weights, model.fit(X, y, sample_weight=weights))
             rows = np.arange(len(counts)).repeat(counts)
-            return Refit(weights, model.fit(take_rows(X, rows), take_rows(y, rows)))
+            are_plain = given is None or self.bootstrap.weights_are_repeats
+            own = None if are_plain else self.bootstrap.weights[rows]
+            return Refit(weights, fit_weighted(model, take_rows(X, rows), take_rows(y, rows), own))
         except ValueError as error:
             return Refit(weights, error=str(error))
+
+
+def fit_weighted(model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    """A pipeline's weights go to its last step, unless scikit-learn routes them."""
+    if sample_weight is None:
+        return model.fit(X, y)
+    if isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
+        return model.fit(X, y, **weight_keywords(model, sample_weight))
+    return model.fit(X, y, sample_weight=sample_weight)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from .._engine.checks import Array, check_count
@@ -18,8 +19,13 @@ from .._engine.rows import check_same_order
 from .._engine.threads import local_threads
 from .judge import Judge, Verdict
 from .measures import Measures
-from .resamples import Refitter
+from .resamples import Refitter, fit_weighted
 from .validation import Validation, variable_names
+
+# The error on a resample's left-out rows, over the corrected error. It is near 1 for a model of few
+# parameters, and e for one that recalls every row.
+_MEMORISING = 1.5
+_EXACT_FIT = 1 - 1e-9  # of the variance explained; beyond it, both errors are rounding
 
 
 def validate(
@@ -78,8 +84,7 @@ def validate(
     is_generator = isinstance(random_state, np.random.Generator)
     rng = random_state if is_generator else check_random_state(random_state)
     check_same_order(X=X, y=y, sample_weight=sample_weight)
-    weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-    model = clone(estimator).fit(X, y, **weighted)
+    model = fit_weighted(clone(estimator), X, y, sample_weight)
     judge = Judge.of(model, X, y, sample_weight)
     bootstrap = judge.bootstrap()
     refitter = Refitter(
@@ -93,7 +98,10 @@ def validate(
             if progress:
                 progress(len(outcomes), np.nan, np.nan)
     apparent = judge.measure(judge.predict(model), judge.weights)
-    return _result(model, apparent, _sound_verdicts(outcomes))
+    verdicts = _sound_verdicts(outcomes)
+    result = _result(model, apparent, verdicts)
+    _warn_of_memorising(result, verdicts, judge.error_name)
+    return result
 
 
 def _check_estimator(estimator: Any) -> None:
@@ -111,8 +119,11 @@ def _check_estimator(estimator: Any) -> None:
 def _with_own_ridge(estimator: Any, model: Any) -> Any:
     """In a resample, a row that is left out has copies that stay in. C="auto" would then choose
     far too weak a ridge, and the optimism would be that of a worse method."""
+    prefix = ""
+    while isinstance(model, Pipeline):
+        prefix, model = f"{prefix}{model.steps[-1][0]}__", model[-1]
     is_chosen = isinstance(model, Model) and model._context.get("auto_C")
-    return clone(estimator).set_params(C=model.C_) if is_chosen else estimator
+    return clone(estimator).set_params(**{f"{prefix}C": model.C_}) if is_chosen else estimator
 
 
 def _sound_verdicts(outcomes: list[Verdict | str]) -> list[Verdict]:
@@ -130,6 +141,19 @@ def _sound_verdicts(outcomes: list[Verdict | str]) -> list[Verdict]:
             message = f"Of {len(outcomes)} resamples, {len(found)} {what}. The first: {found[0]}"
             warnings.warn(message, kind, stacklevel=3)
     return verdicts
+
+
+def _warn_of_memorising(result: Validation, verdicts: list[Verdict], measure: str) -> None:
+    """A resample holds 63% of the original rows, which flatter a model that can recall them."""
+    errors = [verdict.left_out for verdict in verdicts if np.isfinite(verdict.left_out)]
+    is_exact = result.corrected.get("r2", result.corrected.get("d2", 0)) > _EXACT_FIT
+    if errors and not is_exact and np.mean(errors) > _MEMORISING * result.corrected[measure]:
+        warnings.warn(
+            f"This estimator nearly memorises its rows, so the corrected measures are still too "
+            f"good: {measure} is {result.corrected[measure]:.3g}, but {np.mean(errors):.3g} on "
+            "the rows that each resample left out. Use cross-validation instead.",
+            stacklevel=3,
+        )
 
 
 def _result(model: Any, apparent: Measures, verdicts: list[Verdict]) -> Validation:
