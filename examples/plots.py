@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.special import expit
-from sklearn.datasets import load_breast_cancer, load_diabetes
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits
 
 import bregman
 from bregman import plot
@@ -39,25 +39,20 @@ write(axes, "reliability")
 X, y = load_breast_cancer(return_X_y=True)
 chosen = bregman.BestSubsetClassifierCV(max_k=10, Cs=[0.1, 1], one_standard_error=True).fit(X, y)
 write(plot.path(chosen), "path")
-write(plot.search(bregman.BestSubsetClassifier(k=10, C=30).fit(X, y)), "search")
+
+X, digit = load_digits(return_X_y=True)
+write(plot.search(bregman.BestSubsetClassifier(k=10).fit(X, digit % 2)), "search")
 
 X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-write(plot.shapes(bregman.AdditiveRegressor(k=6).fit(X, y))[0], "shapes")
+curves = bregman.AdditiveRegressor(k=6, monotonic_cst={"bmi": 1}).fit(X, y)
+write(plot.shapes(curves)[0], "shapes")
 
 cancer = load_breast_cancer(as_frame=True)
 steps = bregman.AdditiveClassifier(k=3, shape="steps", monotonic_cst="auto")
 steps.fit(cancer.data, cancer.target == 0)
-table = bregman.Scorecard(steps).table
-panels = plot.shapes(steps)
-panels[0].set_ylabel("log-odds of malignancy")
-panels[0].figure.set_figheight(3.8)
+panels = plot.shapes(bregman.Scorecard(steps))
+panels[0].figure.set_figheight(3.6)
 panels[0].figure.suptitle(
-    f"Each bin's points, for the best 3 of 30 variables (status: {steps.certificate_.status})"
+    f"The best 3 of 30 variables (status: {steps.certificate_.status}). Fewer points, more risk."
 )
-for panel in panels:
-    points = table["points"][table["variable"] == panel.get_title()]
-    for place, effect in enumerate(panel.get_lines()[1].get_ydata()):
-        above = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
-        panel.annotate(str(points[place]), (place, effect), weight="bold", **above)
-    panel.set_ylim(top=1.15 * panel.get_ylim()[1])
 write(panels[0], "scorecard")

@@ -132,3 +132,13 @@ def test_wrong_arguments_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             draw()
+
+
+def test_a_scorecard_is_drawn_in_its_points():
+    card = bregman.Scorecard(fitted("additive_steps-table-2")[0])
+    panels = plot.shapes(card)
+    assert {panel.get_title() for panel in panels} == set(card.table["variable"])
+    for panel in panels:
+        points = card.table["points"][card.table["variable"] == panel.get_title()]
+        assert sorted(int(text.get_text()) for text in panel.texts) == sorted(points)
+        assert sorted(text.xy[1] for text in panel.texts) == sorted(points)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._additive.plan import Form
+from .._additive.scorecard import Scorecard
 from .._additive.shape import Shape
 from .._engine.checks import Array, is_collection
 from .axes import REFERENCE, fitted_attribute, new_axes
@@ -17,6 +18,7 @@ _MOST_PANELS, _PANELS_ACROSS = 12, 3
 _MOST_LEVELS = 12  # the commonest ones
 _LONGEST_LABEL = 14
 _ROWS_HEIGHT = 0.22  # the share of a panel that the distribution takes
+_HEADROOM = 0.15  # above the highest effect, where a card's points are written
 _ROWS_STYLE: dict[str, Any] = {"color": "0.85", "linewidth": 0}
 _SLANTED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
@@ -28,8 +30,8 @@ def shapes(model: Any, variables: Any = None, axes: Any = None) -> "list[Axes]":
 
     Parameters
     ----------
-    model : AdditiveClassifier or AdditiveRegressor
-        A fitted one.
+    model : AdditiveClassifier, AdditiveRegressor or Scorecard
+        A fitted one. A scorecard is drawn in points, with each bin's written above it.
     variables : list of str, optional
         The names to draw. The default is the twelve with the largest effects, the largest first.
     axes : array of matplotlib axes, optional
@@ -42,25 +44,32 @@ def shapes(model: Any, variables: Any = None, axes: Any = None) -> "list[Axes]":
     >>> [panel.get_title() for panel in bregman.plot.shapes(model)]
     ['x1', 'x0']
     """
-    shown = _chosen(fitted_attribute(model, "shapes_", "additive model"), variables)
+    is_card = isinstance(model, Scorecard)
+    fitted = model._shapes if is_card else fitted_attribute(model, "shapes_", "additive model")
+    neutral, unit = (model.neutral_points, "points") if is_card else (0, "effect on the score")
+    shown = _chosen(fitted, variables, neutral)
     across = min(len(shown), _PANELS_ACROSS if len(shown) != 4 else 2)
     panels = _new_grid(len(shown), across) if axes is None else list(np.ravel(axes))
     if len(panels) < len(shown):
         raise ValueError(f"axes has {len(panels)} panels for {len(shown)} variables.")
     limits = _common_limits(shown)
     for position, (shape, panel) in enumerate(zip(shown, panels, strict=False)):
-        _draw(shape, panel)
-        panel.set(ylim=limits, ylabel="effect on the score" if position % across == 0 else None)
+        _draw(shape, panel, neutral)
+        panel.set(ylim=limits, ylabel=unit if position % across == 0 else None)
+        if is_card:
+            _write_points(panel)
     if (classes := len(getattr(model, "classes_", ()))) > 2:
         lines = panels[0].get_lines()[1 : 1 + classes]
         panels[0].legend(lines, map(str, model.classes_), frameon=False, fontsize="small")
     return panels[: len(shown)]
 
 
-def _chosen(fitted: dict[str, Shape], variables: Any) -> list[Shape]:
+def _chosen(fitted: dict[str, Shape], variables: Any, neutral: float) -> list[Shape]:
+    def strength(name: str) -> float:
+        return float(fitted[name].rows @ np.abs(fitted[name].effects - neutral).sum(axis=1))
+
     if variables is None:
-        strength = {name: s.rows @ np.abs(s.effects).sum(axis=1) for name, s in fitted.items()}
-        variables = sorted(fitted, key=lambda name: -strength[name])[:_MOST_PANELS]
+        variables = sorted(fitted, key=strength, reverse=True)[:_MOST_PANELS]
     names = list(map(str, variables if is_collection(variables) else [variables]))
     if not names or not set(names) <= set(fitted):
         raise ValueError(f"variables must be some of those in use, {list(fitted)}, not {names}.")
@@ -81,11 +90,11 @@ def _common_limits(shown: list[Shape]) -> tuple[float, float]:
     """They leave room for the distribution below the lowest effect."""
     effects = np.concatenate([shape.effects for shape in shown])
     span = float(np.ptp(effects)) or 1.0
-    return effects.min() - 1.8 * _ROWS_HEIGHT * span, effects.max() + 0.06 * span
+    return effects.min() - 1.8 * _ROWS_HEIGHT * span, effects.max() + _HEADROOM * span
 
 
-def _draw(shape: Shape, panel: "Axes") -> None:
-    panel.axhline(0, **REFERENCE | {"linewidth": 0.8})
+def _draw(shape: Shape, panel: "Axes", neutral: float) -> None:
+    panel.axhline(neutral, **REFERENCE | {"linewidth": 0.8})
     panel.set_title(shape.term.name, parse_math=False)
     if shape.form == Form.CURVE and len(shape.edges) > 2:
         _draw_curve(shape, panel)
@@ -138,6 +147,13 @@ def _draw_bins(shape: Shape, panel: "Axes") -> None:
     _draw_rows(panel, places - 0.4, 0.8, rows / rows.max())
     labels = [_shortened(bin.label) if shape.form == Form.LEVELS else bin.label for bin in bins]
     panel.set_xticks(places, labels, parse_math=False, **_SLANTED if len(bins) > 2 else {})
+
+
+def _write_points(panel: "Axes") -> None:
+    _, markers, *_ = panel.get_lines()
+    above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
+    for place, points in np.asarray(markers.get_xydata()):
+        panel.annotate(f"{points:.0f}", (place, points), weight="bold", **above)
 
 
 def _plot_scores(panel: "Axes", x: Array, effects: Array, **style: Any) -> None:

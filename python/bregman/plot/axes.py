@@ -18,5 +18,6 @@ def new_axes(panels: int = 1) -> Any:
 
 def fitted_attribute(model: Any, attribute: str, kind: str) -> Any:
     if not hasattr(model, attribute):
-        raise ValueError(f"This plot takes a fitted {kind}, not {model!r}.")
+        given = type(model).__name__
+        raise ValueError(f"This plot takes a fitted {kind}, but this {given} has no {attribute}.")
     return getattr(model, attribute)

@@ -29,14 +29,13 @@ def validation(result: Validation, measure: str | None = None, axes: Any = None)
 
     Examples
     --------
-    >>> import bregman, bregman.plot
     >>> X, y = [[0], [1], [2], [3]] * 5, [0, 1, 0, 1] * 5
     >>> result = bregman.validate(bregman.LinearClassifier(), X, y, n_resamples=10)
     >>> len(bregman.plot.validation(result))
     1
     """
     if not isinstance(result, Validation):
-        raise ValueError(f"This plot takes the result of validate, not {result!r}.")
+        raise ValueError(f"This plot takes the result of validate, not {type(result).__name__}.")
     measure = measure or next(name for name in _PREFERRED if name in result.apparent)
     if measure not in result.apparent:
         raise ValueError(f"measure must be one of {list(result.apparent)}, not {measure!r}.")

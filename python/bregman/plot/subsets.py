@@ -27,7 +27,7 @@ def path(model: Any, ax: "Axes | None" = None) -> "Axes":
     >>> bregman.plot.path(model).get_title()
     'Cross-validation'
     """
-    table = fitted_attribute(model, "path_", "BestSubsetClassifierCV")
+    table = fitted_attribute(model, "path_", "BestSubsetClassifierCV or BestSubsetRegressorCV")
     axes: Axes = new_axes() if ax is None else ax
     for C in np.unique(table["C"]):
         k, mean, error = (
