@@ -336,3 +336,10 @@ def test_saving_syncs_the_file_and_then_its_folder(path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
     save(SKEWED, path)
     assert synced == [path.stat().st_ino, path.parent.stat().st_ino]
+
+
+def test_slips_in_the_arguments_of_save_are_named(tmp_path):
+    with pytest.raises(ValueError, match="the model first"):
+        bregman.save(tmp_path / "link.json", bregman.Link.sigmoid())
+    with pytest.raises(FileNotFoundError, match=r"link\.json cannot be written"):
+        bregman.save(bregman.Link.sigmoid(), tmp_path / "absent" / "link.json")

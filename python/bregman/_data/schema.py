@@ -255,7 +255,10 @@ class Schema:
 
     def _by_position(self, X: Any, model: str) -> Any:
         if not self._reads_arrays:
-            raise ValueError("The model was fitted on a table with categories, so X must be one.")
+            raise ValueError(
+                "The model was fitted on a table with categories, so X must be one, such as a "
+                f"DataFrame, and not {type(X).__name__}."
+            )
         matrix = as_matrix(X)
         if matrix.shape[1] != self.count:
             raise ValueError(

@@ -14,6 +14,8 @@ def replace_file(path: str | os.PathLike[str], pieces: Iterable[bytes]) -> None:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
+    if not target.parent.is_dir():  # the system's own error would name the draft
+        raise FileNotFoundError(f"{path} cannot be written, since its folder does not exist.")
     draft = target.with_name(f".{target.name[:40]}.{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:

@@ -34,7 +34,8 @@ def write_estimator(estimator: Any) -> dict[str, Any]:
     if not _is_own(estimator):
         raise ValueError(
             f"{type(estimator).__name__} cannot be saved without code: only bregman's own models, "
-            "links and batches can. If it is calibrated, save each of calibrators_ on its own."
+            "scorecards, links and batches can. If it is inside a CalibratedClassifier, save each "
+            "of calibrators_ on its own."
         )
     given = estimator.get_params(deep=False)
     parameters = {name: _write_parameter(value) for name, value in given.items()}

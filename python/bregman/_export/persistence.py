@@ -38,6 +38,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     bregman.load(f"{folder}/link.json")
     Link.sigmoid()
     """
+    if isinstance(model, str | os.PathLike) and not isinstance(path, str | os.PathLike):
+        raise ValueError("save takes the model first, and then the path.")
     content = _canonical(_with_whole_numbers(_write(model)))
     header = f'{{"format":"bregman","version":{FORMAT_VERSION},"sha256":"{_digest(content)}",\n'
     replace_file(path, [header.encode(), b'"content":', content, b"}\n"])

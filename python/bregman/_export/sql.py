@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .._batch.batch import Batch
 from .._data.sql.dialects import dialect_named
 from .._data.sql.query import Query
 from .._engine.model import Model
@@ -48,7 +49,10 @@ def to_sql(
     >>> database.close()
     """
     if not hasattr(model, "_sql"):
-        raise ValueError(f"to_sql takes one fitted bregman estimator, not {type(model).__name__}.")
+        hint = " Pass one of its models, as batch[key]." if isinstance(model, Batch) else ""
+        raise ValueError(
+            f"to_sql takes one fitted bregman estimator, not {type(model).__name__}.{hint}"
+        )
     if isinstance(model, Model):
         model._require_fitted()
     if label is not None and not hasattr(model, "classes_"):
