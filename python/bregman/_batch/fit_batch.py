@@ -25,8 +25,8 @@ from .batch import Batch
 from .parts import Part, PooledPart
 from .pooling import fit_pooled
 
-_CHUNKS_PER_WORKER = 4
-_ROWS_PER_CHUNK = 200_000
+_CHUNKS_PER_WORKER = 4  # so that one slow chunk does not leave the other workers idle
+_ROWS_PER_CHUNK = 200_000  # which bounds what a worker holds, and what its death loses
 
 
 def fit_batch(

@@ -19,6 +19,8 @@ from .shared_model import Noise, SharedModel
 
 _FAULTY_ROW = "A row of X, y or sample_weight contains NaN, infinity or a negative weight."
 _DISPERSION_MARGIN = 2  # over a constant's, which is itself an estimate
+# Noise below these shares of y's spread and mean is rounding. The last is for y = 0.
+_NOISE_OF_SPREAD, _NOISE_OF_MEAN, _LEAST_NOISE = 1e-7, 1e-12, 1e-200
 
 
 def fit_pooled(
@@ -93,9 +95,8 @@ def _noise(problem: Task, counts: Array | None, segments: int) -> Noise:
             len(y), observations * (classes - 1), 1, most, size * shares @ (1 - shares) / classes
         )
     mean = np.average(y, weights=weights)
-    # Differences below this are rounding, or else too small to matter.
     variance = np.average((y - mean) ** 2, weights=weights)
-    least = 1e-14 * variance + (1e-12 * mean) ** 2 + 1e-200
+    least = _NOISE_OF_SPREAD**2 * variance + (_NOISE_OF_MEAN * mean) ** 2 + _LEAST_NOISE
     if loss == "squared":
         return Noise(len(y), observations, least, np.inf, size)
     if len(y) < 2 * segments:  # too few repeats to tell overdispersion from differing segments

@@ -21,6 +21,9 @@ _LARGEST_FALL, _LARGEST_RISE = 10, 30  # of a variance in one round, over which 
 # A variance times a typical segment's curvature. Beyond these limits nothing changes but rounding.
 _LEAST_VARIANCE, _FIRST_VARIANCE, _MOST_VARIANCE = 1e-8, 0.5, 1e8
 _LEAST_DAMPING = 0.05  # enough for twenty categories of rare levels, which each repeat a step
+_LARGEST_SPEEDUP = 2  # of the damping in one round, since one pair of slopes is a rough guide
+_LEAST_FREEDOM = 1e-3  # of the observations, for segments with no more rows than weights
+_JITTER = 1e-7  # of a Hessian's diagonal: far above rounding, and far below any real curvature
 _LEAVING = 0.25  # of a weight, in one step
 _RECOVERY = 1.3  # of the pace; its square is below 2, so that any cycle of three dies away
 
@@ -73,7 +76,7 @@ class SharedModel:
         return converged
 
     def _dispersion(self, totals: Record) -> float:
-        left = max(1 - totals["freedom"].sum() / self.noise.observations, 1e-3)
+        left = max(1 - totals["freedom"].sum() / self.noise.observations, _LEAST_FREEDOM)
         found = totals["noise"][0] / max(totals["expected_noise"][0], 1e-300) / left
         return float(np.clip(found, self.noise.least, self.noise.most))
 
@@ -95,7 +98,7 @@ class SharedModel:
         hessians = totals["schur"].reshape(-1, common, common)
         hessians = hessians + ridge[:common, :common].toarray() * np.outer(*[spread[:common]] * 2)
         # Without a ridge, a category's indicators repeat the intercept.
-        hessians += (1e-7 * hessians + 1e-14) * np.eye(common)
+        hessians += (_JITTER * hessians + _JITTER**2) * np.eye(common)
         step[:common] = np.linalg.solve(hessians, slope[:common].T[..., None])[..., 0].T
         if step.shape[1] > 1:  # only differences between scores matter
             step -= step.mean(axis=1, keepdims=True)
@@ -116,7 +119,7 @@ class SharedModel:
         if self._last is not None:
             last_step, slope = self._last
             left = np.vdot(gradient, last_step) / slope if slope < 0 else 0
-            wanted = self._damping / max(1 - left, 0.5)
+            wanted = self._damping / max(1 - left, 1 / _LARGEST_SPEEDUP)
             self._damping = float(np.clip(wanted, _LEAST_DAMPING, self._most_damping))
         moved = self.weights + self._damping * step
         moved[self.coordinates.signs[:, None] * moved < 0] = 0

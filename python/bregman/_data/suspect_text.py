@@ -21,7 +21,9 @@ _PLACEHOLDER = re.compile(
 _SPREADSHEET_ERROR = re.compile(
     r"#[¡¿]?[^\W\d][\w/ ]*[!?]|#N[/.]?[ABDV]|#{3,}|#GETTING_DATA|Err:\d{3}"
 )
-_FEW_LEVELS = 20
+_FEW_LEVELS = 20  # so many may be codes, however they are spelt and however few the rows
+_NUMBERS_FOR_EACH_WORD = 4  # among more levels, which then are amounts with a few stray remarks
+_LEAST_IDENTIFIERS = 10  # fewer rows may all differ by chance
 _MOST_LEVELS = 1000  # unless the column has a categorical dtype
 
 
@@ -43,13 +45,16 @@ def why_not_categories(levels: tuple[Any, ...], rows: int) -> str | None:
     others = [text for text in texts if not _NUMBER.fullmatch(text)]
     odd_numbers = [text for text in numbers if not text.isdigit()]
     only_placeholders = all(map(_PLACEHOLDER.fullmatch, others))
-    mostly_numbers = len(numbers) > _FEW_LEVELS and len(numbers) >= 4 * len(others)
+    mostly_numbers = len(numbers) > _FEW_LEVELS and len(numbers) >= _NUMBERS_FOR_EACH_WORD * len(
+        others
+    )
     if mostly_numbers or (len(numbers) > 1 and only_placeholders and (others or odd_numbers)):
         example = (others or [text for text in odd_numbers if "," in text] or numbers)[0]
         return (
             f"holds numbers as text, because of values such as {example!r}. Convert it, or read "
             "the file with its missing-value marker and decimal separator"
         )
-    if len(levels) == rows >= 10 or len(levels) > np.clip(rows / 2, _FEW_LEVELS, _MOST_LEVELS):
+    all_differ = len(levels) == rows >= _LEAST_IDENTIFIERS
+    if all_differ or len(levels) > np.clip(rows / 2, _FEW_LEVELS, _MOST_LEVELS):
         return f"looks like an identifier, with {len(levels)} values in {rows} rows. Drop it"
     return None

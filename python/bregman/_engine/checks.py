@@ -11,7 +11,7 @@ from .rows import refuse_times
 from .weights import shares_as_counts
 
 Array = NDArray[Any]
-LARGEST_COUNT = 2**62
+LARGEST_COUNT = 2**62  # stands for no limit, and leaves the core's integers room to add
 
 
 def _is_a(value: Any, usual: type, abstract: type) -> bool:

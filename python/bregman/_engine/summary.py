@@ -10,7 +10,7 @@ import numpy as np
 
 from .checks import Array
 
-_MOST_KNOTS = 15
+_MOST_KNOTS = 15  # of a curve, in a summary
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ PROBABILITY_FLOOR = 1e-6
 # The share of sigmoid(asinh(score)) that a classifier mixes into such a link instead. It adds
 # about one expected event to twenty million rows.
 TAIL_SHARE = 1e-7
+_LEAST_HESSIAN = 0.05  # of the mean slope, so a booster's step is at most twenty usual ones
 _LARGEST_SCORE = 1e290  # whose tail is still above zero
 
 
@@ -165,7 +166,7 @@ class Link:
             raise ValueError("A link's objective needs one score for each row, so two classes.")
         _, value, slope = self.as_loss()._terms(scores)
         if self.scale == "probability":
-            slope = np.maximum(slope, 0.05 / (self.knots[-1] - self.knots[0]))
+            slope = np.maximum(slope, _LEAST_HESSIAN / (self.knots[-1] - self.knots[0]))
         factor = 1.0 if sample_weight is None or len(sample_weight) == 0 else sample_weight
         return factor * (value - y_true), factor * slope
 

@@ -21,7 +21,7 @@ Support = tuple[int, ...]
 # HiGHS works to tolerances of 1e-7, on cuts scaled to the incumbent. Its bound is lowered by this.
 _MASTER_MARGIN = 2e-6
 _TALLEST_CUT = 1e4  # in the same units; taller ones would outgrow those tolerances
-_LEAST_COEFFICIENT = 1e-8
+_LEAST_COEFFICIENT = 1e-8  # HiGHS drops those under 1e-9
 _SUPERSETS = 3  # cuts at supersets of each support
 _MOST_EXTRAS = 64  # candidates that a superset adds
 _LONGEST_WALK = 100  # supports in a round
