@@ -195,12 +195,14 @@ def test_ctrl_c_keeps_the_finished_models(backend, n_jobs):
     X[by < 4] = 0
     endless = bregman.BregmanTronClassifier(max_iter=10**9, tol=1e-300, learning_rate=1e-9)
     timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     timer.start()
     try:
         with joblib.parallel_config(backend), pytest.raises(KeyboardInterrupt) as caught:
             fit_batch(endless, X, y, by=by, n_jobs=n_jobs)
     finally:
         timer.cancel()
+        signal.signal(signal.SIGINT, previous)
     batch = caught.value.batch
     assert batch.report["status"].tolist() == [*["fitted"] * 4, "interrupted"]
     assert_array_equal(
