@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bregman/loss/loss.hpp"
-#include "bregman/pooling/posterior.hpp"
+#include "bregman/pooling/covariance.hpp"
 
 namespace bregman {
 
@@ -75,7 +75,7 @@ class DepartureSolver {
   // The Newton system, in units of free_spread_, which is zero where a sign binds.
   Vector free_spread_;
   Matrix curvature_, gradient_, direction_;
-  Posterior posterior_;
+  DepartureCovariance posterior_;
 
   Matrix trial_, weights_, scores_, residual_, preconditioned_, search_, product_;
   LossState trial_state_;

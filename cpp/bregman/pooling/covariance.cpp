@@ -1,11 +1,11 @@
-#include "bregman/pooling/posterior.hpp"
+#include "bregman/pooling/covariance.hpp"
 
 #include "bregman/numerics/kernels.hpp"
 
 namespace bregman {
 
-void Posterior::update(const SegmentMatrix& x, const Matrix& curvature, const Vector& spread,
-                       const Watch& watch) {
+void DepartureCovariance::update(const SegmentMatrix& x, const Matrix& curvature,
+                                 const Vector& spread, const Watch& watch) {
   x.rare_squares(curvature, diagonal_);
   diagonal_ = (1 + diagonal_.array().colwise() * spread.array().square()).inverse();
   blocks_.resize(curvature.cols());
@@ -19,8 +19,8 @@ void Posterior::update(const SegmentMatrix& x, const Matrix& curvature, const Ve
   }
 }
 
-void Posterior::invert_by_columns(const Matrix& x, const Vector& spread, Matrix& out,
-                                  const Watch& watch) {
+void DepartureCovariance::invert_by_columns(const Matrix& x, const Vector& spread, Matrix& out,
+                                            const Watch& watch) {
   Matrix& system = cholesky_.matrix();
   weighted_products(ColumnBlock::of(x), nullptr, curvature_, system, watch);
   for (Index j = 0; j < x.cols(); ++j) {
@@ -33,8 +33,8 @@ void Posterior::invert_by_columns(const Matrix& x, const Vector& spread, Matrix&
 }
 
 // Woodbury's identity: inverse(I + Z'Z) = I - Z' inverse(I + ZZ') Z.
-void Posterior::invert_by_rows(const Matrix& x, const Vector& spread, Matrix& out,
-                               const Watch& watch) {
+void DepartureCovariance::invert_by_rows(const Matrix& x, const Vector& spread, Matrix& out,
+                                         const Watch& watch) {
   z_ = curvature_.col(0).cwiseMax(0).cwiseSqrt().asDiagonal() * x *
        spread.head(x.cols()).asDiagonal();
   solved_ = z_.transpose();
@@ -46,7 +46,7 @@ void Posterior::invert_by_rows(const Matrix& x, const Vector& spread, Matrix& ou
   out.noalias() -= solved_ * z_;
 }
 
-void Posterior::multiply(const Matrix& v, Matrix& out) const {
+void DepartureCovariance::multiply(const Matrix& v, Matrix& out) const {
   out = v.cwiseProduct(diagonal_);
   for (Index c = 0; c < v.cols(); ++c) {
     const Index size = blocks_[c].rows();

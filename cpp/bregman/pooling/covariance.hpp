@@ -9,7 +9,7 @@ namespace bregman {
 // I + Z'Z, where Z is X with its columns times the spreads and its rows times the root of the
 // curvature. It leaves out the coupling between scores, and that of the rare columns, so it is
 // exact only for one score and no rare column.
-class Posterior {
+class DepartureCovariance {
  public:
   void update(const SegmentMatrix& x, const Matrix& curvature, const Vector& spread,
               const Watch& watch);
