@@ -348,3 +348,12 @@ def test_what_cannot_be_written_is_refused():
             to_sql(model, **options)
     with pytest.raises(NotFittedError):
         to_sql(bregman.LinearClassifier())
+
+
+def test_a_dict_renames_columns_and_a_set_is_refused():
+    model, X = fitted("subset-table-2")
+    renamed = X.rename(columns={"income": "pay"})
+    assert to_sql(model, columns={"income": "pay"}) == to_sql(model, columns=list(renamed))
+    for columns, message in [({"incme": "pay"}, "renames .'incme'"), (set(X), "no order")]:
+        with pytest.raises(ValueError, match=message):
+            to_sql(model, columns=columns)

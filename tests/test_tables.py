@@ -319,3 +319,9 @@ def test_an_array_after_a_table_is_matched_by_position_with_a_warning():
     model = bregman.LinearClassifier().fit(frame, y)
     with pytest.warns(UserWarning, match="by position"):
         assert_allclose(model.predict_proba(X[1:]), model.predict_proba(frame[1:]))
+
+
+def test_a_header_with_other_spaces_or_case_is_pointed_out():
+    X, y = table()
+    with pytest.raises(ValueError, match=r"It has \['Income '\]"):
+        bregman.LinearClassifier().fit(X, y).predict(X.rename(columns={"income": "Income "}))

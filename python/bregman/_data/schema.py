@@ -19,6 +19,7 @@ from .._engine.checks import Array, check_count
 from .._engine.saved import savable
 from .cells import Cells, float_bits
 from .frames import Frame, as_frame, as_matrix, columns_by_name, plain_numbers
+from .matching import meaning
 from .sql.query import Query
 from .sql.text import number, total
 from .terms import Encoded, Number, Term, learn_term
@@ -220,7 +221,10 @@ class Schema:
         given = columns_by_name(frame)
         names = {int(position): self.terms[position].name for position in positions}
         if absent := [name for name in names.values() if name not in given]:
-            raise ValueError(f"X lacks the columns {absent}, which the model needs.")
+            meant = set(map(meaning, absent))
+            alike = [name for name in given if meaning(name) in meant]
+            hint = f" It has {alike}, but names must match exactly." if alike else ""
+            raise ValueError(f"X lacks the columns {absent}, which the model needs.{hint}")
         return {position: frame.get_column(given[name]) for position, name in names.items()}
 
     def select(self, X: Any, positions: Array) -> Any | None:

@@ -111,8 +111,9 @@ def _check_estimator(estimator: Any) -> None:
         gives_chances = is_classifier(estimator) and hasattr(estimator, "predict_proba")
         if gives_chances or is_regressor(estimator):
             return
+    given = repr(estimator).splitlines()[0]  # a scorecard's is its whole table
     raise ValueError(
-        f"validate takes a regressor, or a classifier with predict_proba, not {estimator!r}."
+        f"validate takes a regressor, or a classifier with predict_proba, not {given}."
     )
 
 

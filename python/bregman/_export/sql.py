@@ -1,5 +1,6 @@
 """A fitted model as one SQL expression."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from .._batch.batch import Batch
@@ -12,7 +13,7 @@ def to_sql(
     model: Any,
     label: Any = None,
     *,
-    columns: list[str] | None = None,
+    columns: list[str] | Mapping[str, str] | None = None,
     table: str | None = None,
     dialect: str | None = None,
 ) -> str:
@@ -29,8 +30,9 @@ def to_sql(
         For a batch, pass one model at a time, as ``batch[key]``.
     label : optional
         One of `classes_`. The default is the second of two; with more, it is required.
-    columns : list of str, optional
-        The name of each input column. The default is the names seen in fitting, or x0, x1, ...
+    columns : list of str or dict, optional
+        The name of each input column, or new names for some. The default is the names seen in
+        fitting, or x0, x1, ...
         A calibrator with segments takes the score's column, and then those of the keys.
     table : str, optional
         A table's name or alias, to qualify every column.
@@ -61,10 +63,19 @@ def to_sql(
     return query.finish(model._sql(query, label))
 
 
-def _names(fitted: list[str], columns: list[str] | None) -> list[str]:
+def _names(fitted: list[str], columns: Any) -> list[str]:
     if columns is None:
         return fitted
+    if isinstance(columns, Mapping):
+        renamed = {str(old): str(new) for old, new in columns.items()}
+        if unknown := [name for name in renamed if name not in fitted]:
+            raise ValueError(f"columns renames {unknown}, which are not among the model's inputs.")
+        return [renamed.get(name, name) for name in fitted]
+    if isinstance(columns, set | frozenset):
+        raise ValueError("columns must be a list or a dict, since a set has no order.")
     given = [columns] if isinstance(columns, str) else list(map(str, columns))
     if len(given) != len(fitted):
-        raise ValueError(f"columns needs {len(fitted)} names, not {len(given)}.")
+        raise ValueError(
+            f"columns needs {len(fitted)} names, not {len(given)}. A dict may rename only some."
+        )
     return given

@@ -49,7 +49,8 @@ class Term:
         """The sign of each column's weight that makes the effect rise (1) or fall (-1)."""
         if direction:
             raise ValueError(
-                f"monotonic_cst gives {self.name!r} a direction, but its values have no order."
+                f"monotonic_cst gives {self.name!r} a direction, but a category's levels are "
+                "fitted in no order. If they have one, give them as numbers."
             )
         return np.zeros(self.width, dtype=np.int64)
 
