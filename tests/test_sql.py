@@ -357,3 +357,10 @@ def test_a_dict_renames_columns_and_a_set_is_refused():
     for columns, message in [({"incme": "pay"}, "renames .'incme'"), (set(X), "no order")]:
         with pytest.raises(ValueError, match=message):
             to_sql(model, columns=columns)
+
+
+def test_levels_may_be_longer_than_any_integer_type(engine):
+    accounts = ["1" * 25, "1" * 24 + "2", "3" * 25]
+    X = pd.DataFrame({"account": pd.Categorical(accounts * 10)})
+    model = bregman.LinearClassifier().fit(X, np.arange(30) % 3 == 0)
+    assert_agrees(engine, model, X.astype(str))

@@ -1,5 +1,6 @@
 """Pieces of SQL that every engine reads alike."""
 
+import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,7 +13,7 @@ _WIDEST = 24  # branches of a CASE, or terms of a sum: engines limit how deep ex
 
 def number(value: float) -> str:
     """With an exponent, a literal is never an integer, nor a decimal of limited precision."""
-    if not np.isfinite(value):
+    if not abs(value) <= sys.float_info.max:  # an integer may be too long for NumPy, or any double
         raise ValueError(f"SQL cannot hold the number {value}.")
     text = repr(float(value) + 0.0).removesuffix(".0")
     text = text if "e" in text else f"{text}e0"
