@@ -126,3 +126,12 @@ def test_a_changed_byte_never_changes_a_prediction(path, at, byte):
     except ValueError:
         return
     np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+
+
+def test_what_a_search_took_as_fixed_must_be_text(path):
+    bregman.save(fitted("additive_steps-table-2")[0], path)
+    content = json.loads(path.read_text())["content"]
+    content["context"]["fixed"]["items"][0] = 1
+    path.write_text(sign(content))
+    with pytest.raises(ValueError, match="fixed is not named"):
+        bregman.load(path)

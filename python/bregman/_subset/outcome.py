@@ -93,6 +93,8 @@ class SearchOutcome(Outcome):
     def check(self, records: Records) -> None:
         check_choice("loss", self.context["loss"], *LOSS_NAMES)
         check_flag("refit", self.context["refit"])
+        fixed = self.context.get("fixed", ())
+        expect([isinstance(name, str) for name in fixed], "what was fixed is not named")
         self.context["selection"].check(self.context["schema"].count)
         records.expect_sizes(status=1, lower_bound=1, nodes=1)
         records.expect_integers("status", 0, len(Status) - 1)
