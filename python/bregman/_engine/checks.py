@@ -11,6 +11,7 @@ from .rows import refuse_times
 from .weights import shares_as_counts
 
 Array = NDArray[Any]
+_FLOATS = np.dtype(np.float64), np.dtype(np.float32)
 LARGEST_COUNT = 2**62  # stands for no limit, and leaves the core's integers room to add
 
 
@@ -60,6 +61,8 @@ def check_jobs(n_jobs: Any) -> int | None:
 
 def as_floats(name: str, values: Any) -> Array:
     """An array of float32 or float64, without a copy where it is one already."""
+    if type(values) is np.ndarray and values.dtype in _FLOATS:
+        return values
     if values is None:
         raise ValueError(f"This requires {name} to be passed, but the target {name} is None.")
     if hasattr(values, "tocsr"):
@@ -67,7 +70,7 @@ def as_floats(name: str, values: Any) -> Array:
     if type(getattr(values, "dtype", None)).__name__ in ("Int128", "UInt128"):
         values = values.cast(float)  # polars cannot give these to NumPy
     array = _as_array(name, values)
-    if array.dtype not in (np.float64, np.float32) and array.dtype.kind != "c":
+    if array.dtype not in _FLOATS and array.dtype.kind != "c":
         refuse_times(name, array)
         array = _as_array(name, array, np.float64)
     if array.dtype.kind == "c":
@@ -104,7 +107,7 @@ def check_rows(name: str, found: int, rows: int | None) -> None:
 
 
 def check_finite(name: str, values: Array) -> Array:
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:  # on few values, quicker than all()
         raise ValueError(f"Input {name} contains NaN or infinity.")
     return values
 

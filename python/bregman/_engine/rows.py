@@ -25,6 +25,8 @@ def check_same_order(**inputs: Any) -> None:
         for column in _columns_of(given, pandas)
         if isinstance(column, pandas.Series | pandas.DataFrame)
     ]
+    if len(indexes) < 2:
+        return
     for (name, index), (other_name, other) in combinations(indexes, 2):
         if _is_reordering(index, other):
             raise ValueError(
