@@ -88,32 +88,39 @@ double Thinning::Bucket::deepest_dip(double sign, double level) const {
   return by_squares < by_range ? by_squares : by_range;
 }
 
-bool Thinning::fill_buckets(Values x, Values y, const Weights& weights, IndexSpan rows,
-                            const Watch& watch) {
+// A pass of its own, so that filling a bucket never waits for the long chain that finds it.
+bool Thinning::assign_buckets(Values x, IndexSpan rows, const Watch& watch) {
   const auto [low, high] = usual_range(x, rows);
   constexpr double kSafeWidth = 1e300;  // within this factor of 1, a width has a usable inverse
   if (!(high - low > 1 / kSafeWidth && high - low < kSafeWidth)) return false;
   const BucketMap bucket_at(x, rows, low, high);
   buckets_.assign(bucket_at.size(), {});
   std::uint16_t* bucket_of = bucket_of_.reserve(length(rows));
+  for (Index i = 0; i < length(rows); ++i) {
+    watch.check_sometimes(i);
+    bucket_of[i] = std::uint16_t(bucket_at(x[rows[i]]));
+  }
+  return true;
+}
+
+void Thinning::fill_buckets(Values x, Values y, Weights weights, IndexSpan rows,
+                            const Watch& watch) {
+  const std::uint16_t* bucket_of = bucket_of_.data();
   Bucket* buckets = buckets_.data();
   for (Index i = 0; i < length(rows); ++i) {
     watch.check_sometimes(i);
     const Index row = rows[i];
-    const Eigen::Array2d point(x[row], y[row]);
-    require(std::isfinite(x[row]), kBadPosition);
-    require(std::abs(y[row]) <= kLargestTarget, kBadTarget);
-    const int place = bucket_at(x[row]);
-    bucket_of[i] = std::uint16_t(place);
-    const double weight = weights[row];
+    const double position = x[row], target = y[row], weight = weights[row];
+    require(std::isfinite(position), kBadPosition);
+    require(std::abs(target) <= kLargestTarget, kBadTarget);
     if (weight == 0) continue;
-    Bucket& bucket = buckets[place];
-    bucket.sums += Eigen::Array2d(weight, weight * y[row]);
-    bucket.squares += weight * y[row] * y[row];
+    const Eigen::Array2d point(position, target);
+    Bucket& bucket = buckets[bucket_of[i]];
+    bucket.sums += Eigen::Array2d(weight, weight * target);
+    bucket.squares += weight * target * target;
     bucket.least = bucket.least.min(point);
     bucket.most = bucket.most.max(point);
   }
-  return true;
 }
 
 bool Thinning::fit_buckets(double sign, const Watch& watch) {
@@ -167,7 +174,8 @@ void Thinning::judge_block(Index first, Index end, double sign) {
 bool Thinning::thin(Values x, Values y, const Weights& weights, IndexSpan rows, bool increasing,
                     const Watch& watch) {
   const double sign = increasing ? 1 : -1;
-  if (length(rows) < kFewestRows || !fill_buckets(x, y, weights, rows, watch)) return false;
+  if (length(rows) < kFewestRows || !assign_buckets(x, rows, watch)) return false;
+  fill_buckets(x, y, weights, rows, watch);
   if (!fit_buckets(sign, watch)) return false;
   points_.clear();
   is_open_.assign(buckets_.size(), false);
@@ -180,8 +188,7 @@ bool Thinning::thin(Values x, Values y, const Weights& weights, IndexSpan rows, 
   const std::uint16_t* bucket_of = bucket_of_.data();
   Index count = 0;
   for (Index i = 0; i < length(rows); ++i) {
-    left[count] = rows[i];
-    count += is_open[bucket_of[i]];
+    if (is_open[bucket_of[i]]) left[count++] = rows[i];  // seldom, on noisy data
   }
   left_count_ = count;
   return true;

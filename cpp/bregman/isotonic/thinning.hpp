@@ -34,7 +34,8 @@ class Thinning {
     double deepest_dip(double sign, double level) const;
   };
 
-  bool fill_buckets(Values x, Values y, const Weights& weights, IndexSpan rows, const Watch& watch);
+  bool assign_buckets(Values x, IndexSpan rows, const Watch& watch);
+  void fill_buckets(Values x, Values y, Weights weights, IndexSpan rows, const Watch& watch);
   bool fit_buckets(double sign, const Watch& watch);
   void judge_block(Index first, Index end, double sign);
 

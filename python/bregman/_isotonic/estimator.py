@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .._data.sql.query import Query
 from .._data.sql.text import case, curve, number
-from .._engine.checks import Array, as_vector, as_weights, check_choice, check_finite
+from .._engine.checks import Array, as_given_weights, as_vector, check_choice, check_finite
 from .._engine.model import Model
 from .._engine.native import core
 from .._engine.records import Record, Records, expect
@@ -114,7 +114,7 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
         x = as_vector(_INPUT, X)
         if not len(x):
             raise ValueError("Found array with 0 samples, but at least one is required.")
-        weights = as_weights(sample_weight, len(x))
+        weights = as_given_weights(sample_weight, len(x))
         context = {"dtype": "float32" if x.itemsize == 4 else "float64"}  # dtype.name is slow
         return Task(x, as_vector("y", y, len(x)), weights, settings, context)
 
@@ -122,9 +122,9 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
         return str(check_choice("out_of_bounds", self.out_of_bounds, "clip", "nan", "raise"))
 
     def _unpack(self, context: Context, record: Record) -> None:
-        self.X_thresholds_ = record["knots"].astype(context["dtype"], copy=False)
-        self.y_thresholds_ = record["values"].astype(context["dtype"], copy=False)
-        self.X_min_, self.X_max_ = self.X_thresholds_[[0, -1]]
+        self.X_thresholds_ = np.asarray(record["knots"], context["dtype"])
+        self.y_thresholds_ = np.asarray(record["values"], context["dtype"])
+        self.X_min_, self.X_max_ = self.X_thresholds_[0], self.X_thresholds_[-1]
         self.increasing_ = bool(record["increasing"][0])
 
     def _evaluate(
@@ -141,7 +141,7 @@ class IsotonicRegression(RegressorMixin, TransformerMixin, Model):
                         f"A value ({at[outside][0]}) in x_new is {side} the interpolation range."
                     )
                 result[outside] = np.nan
-        return result.astype(context["dtype"], copy=False)
+        return np.asarray(result, context["dtype"])
 
     def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
         knots, offsets = records.fields["knots"]

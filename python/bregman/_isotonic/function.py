@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from .._engine.checks import Array, as_vector, as_weights, check_flag, check_number
+from .._engine.checks import Array, as_given_weights, as_vector, check_flag, check_number
 from .._engine.native import core
 from .._engine.rows import check_same_order
 from .._engine.settings import Settings
@@ -87,7 +87,7 @@ def isotonic_regression(
     fit: Array = core.isotonic_sorted(
         targets,
         None if x is None else as_vector("x", x, rows),
-        as_weights(sample_weight, rows),
+        as_given_weights(sample_weight, rows),
         vars(IsotonicSettings.checked(min_slope, max_slope, y_min, y_max, direction)),
     )
     return fit.astype(targets.dtype, copy=False)

@@ -1,6 +1,5 @@
 """The terms of every model of the form link(X @ coef_.T + intercept_)."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,10 +38,6 @@ class IndexModel(ScoreModel[Any]):
         records.errors = {model: schema.with_names(e) for model, e in records.errors.items()}
         centre_categories(schema, records)
         return records
-
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
-        task = super()._prepare(X, y, sample_weight)
-        return replace(task, precision=task.context["schema"].epsilons)
 
     def _term_attributes(self, context: Context, record: Record) -> dict[str, Any]:
         schema, per_score = context["schema"], self._family(context).per_score
