@@ -71,14 +71,14 @@ SourceColumns::SourceColumns(IndexSpan sources, Index classes) {
 
 void SourceColumns::log_weights(const ClassTile& features, const Matrix& weights,
                                 ClassTile out) const {
-  const Index rows = features.rows();
+  Matrix on_sources, correction;
   for (Index c = 0; c < out.cols(); ++c) {
-    const ColumnBlock x = of(c, features);
-    out.col(c) = features.col(c).array() + weights(0, c);
-    for (Index j = 1; j < count_; j += 2) {
-      out.col(c) +=
-          weights(j, c) * Vector::Map(x[j], rows) + weights(j + 1, c) * Vector::Map(x[j + 1], rows);
-    }
+    ColumnBlock x = of(c, features);
+    ++x.chosen;  // past the column of ones, which predictions lack
+    --x.count;
+    on_sources = weights.col(c).tail(x.count);
+    multiply_columns(x, features.rows(), on_sources, correction, {});
+    out.col(c) = (features.col(c) + correction).array() + weights(0, c);
   }
 }
 

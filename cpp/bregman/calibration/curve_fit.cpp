@@ -75,7 +75,8 @@ CurveCalibration::Line CurveCalibration::fit_line(const Vector& x) {
       return Line{line.level + by * step.level, line.slope + by * step.slope};
     };
     if (!(slope() < -kRounding * value)) break;
-    line = moved(line_search({value, slope()}, 0.9, 1, [&](double by) {
+    constexpr double kFlatness = 0.9;  // any Newton step that descends will do
+    line = moved(line_search({value, slope()}, kFlatness, 1, [&](double by) {
       value = probe(moved(by));
       return LinePoint{value, slope()};
     }));

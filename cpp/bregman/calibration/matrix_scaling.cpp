@@ -12,6 +12,8 @@ constexpr double kInterceptRidge = 0.1, kOwnRidge = 0.5, kRootRidge = 1.0 / (12 
 // One Newton step understates what leaving a row out would do to a nearly separable sample, so
 // this share of the estimated overfitting is added again.
 constexpr double kOverfittingDoubt = 0.25;
+// With this much loss for each effective weight, no single row has much leverage.
+constexpr double kAmpleLossPerWeight = 10;
 // A fit's vote falls by a factor e for this much summed log loss. Hedging beat choosing.
 constexpr double kRidgeVoteScale = 7;
 constexpr double kHopelessCriterion = 3 * kRidgeVoteScale;
@@ -20,8 +22,9 @@ constexpr double kHopelessCriterion = 3 * kRidgeVoteScale;
 constexpr Index kScoresForBend = 1 << 18, kRowsForBend = 1024;
 // On the fall in summed log loss that a step promises: far below the noise of the weights, which is
 // half a unit for each.
-constexpr double kTolerancePerWeight = 1e-3;
+constexpr double kTolerancePerWeight = 1e-2;
 constexpr int kMostDescentSteps = 100;
+constexpr double kDescentFlatness = 0.9;  // of the line search: a loose one suits L-BFGS
 
 // A row costs the square of this for each class, so the full matrix gives way to a few rivals, and
 // then to each class's own scores.
@@ -112,16 +115,16 @@ ClassTile MatrixScaling::log_weights(ClassSample::Part part, const Matrix& weigh
 void MatrixScaling::evaluate(const Matrix& weights, const Watch& watch) {
   loss_ = 0;
   gradient_.setZero(weights.rows(), classes_);
+  Matrix of_class;
   sample_.for_each_part(watch, [&](ClassSample::Part part) {
     ClassTile residuals = log_weights(part, weights);
     loss_ += softmax_loss(part, residuals);
     subtract_labels(part, residuals);
     for (Index c = 0; c < classes_; ++c) {
-      const ColumnBlock x = columns_->of(c, part.features);
       residuals.col(c).array() *= part.weight.array();
-      for (Index j = 0; j < x.count; ++j) {
-        gradient_(j, c) += residuals.col(c).dot(Vector::Map(x[j], residuals.rows()));
-      }
+      correlate_columns(columns_->of(c, part.features), {&residuals(0, c), 0, 1}, residuals.rows(),
+                        of_class, {});
+      gradient_.col(c) += of_class;
     }
   });
 }
@@ -169,7 +172,7 @@ void MatrixScaling::descend(const Watch& watch) {
     memory_.apply(step, apply_metric);
     const double slope = gradient.cwiseProduct(step).sum();
     if (!(-slope / 2 > kTolerancePerWeight * weights.size())) return;
-    step *= line_search({objective(weights), slope}, 0.9, 1, [&](double by) {
+    step *= line_search({objective(weights), slope}, kDescentFlatness, 1, [&](double by) {
       const Matrix trial = weights + by * step;
       evaluate(trial, watch);
       return LinePoint{objective(trial), full_gradient(trial).cwiseProduct(step).sum()};
@@ -206,6 +209,22 @@ double MatrixScaling::left_out_loss(const Watch& watch) {
   return loss;
 }
 
+// How much greater the loss should be on new rows. With ample errors the blocks hardly change from
+// fit to fit, and Akaike's count of the effective weights agrees with leaving rows out.
+double MatrixScaling::overfitting(const Watch& watch) {
+  double effective = double(map_.weights.size());
+  Vector variances;
+  Matrix root;
+  for (const Cholesky& factor : factors_) {
+    factor.inverse_diagonal(variances, root);
+    effective -= variances.dot(ridge_);
+  }
+  if (loss_ > kAmpleLossPerWeight * effective) return effective;
+  measure_blocks(watch);
+  factor_blocks(watch);
+  return left_out_loss(watch) - loss_;
+}
+
 std::vector<MatrixScaling::Candidate> MatrixScaling::follow_ridges(const Watch& watch) {
   const Index each = length(map_.sources) / classes_;
   Vector shares = Vector::Ones(columns_->count());
@@ -222,10 +241,7 @@ std::vector<MatrixScaling::Candidate> MatrixScaling::follow_ridges(const Watch& 
     ridge_ = ridge * shares;
     factor_blocks(watch);
     descend(watch);
-    measure_blocks(watch);
-    factor_blocks(watch);
-    const double left_out = left_out_loss(watch);
-    const double criterion = left_out + kOverfittingDoubt * (left_out - loss_);
+    const double criterion = loss_ + (1 + kOverfittingDoubt) * overfitting(watch);
     if (!(criterion < best + kHopelessCriterion)) break;
     candidates.push_back({map_.weights, criterion});
     best = std::min(best, criterion);

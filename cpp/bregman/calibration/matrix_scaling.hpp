@@ -32,6 +32,7 @@ class MatrixScaling {
   void factor_blocks(const Watch& watch);
   void descend(const Watch& watch);
   double left_out_loss(const Watch& watch);
+  double overfitting(const Watch& watch);
   std::vector<Candidate> follow_ridges(const Watch& watch);
   void average(const std::vector<Candidate>& candidates);
   void undo_centring();

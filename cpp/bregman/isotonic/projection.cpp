@@ -7,6 +7,7 @@ namespace bregman {
 void ConvexProjection::solve(const double* x, const SlopeConstraints& limits,
                              const SeparableDerivatives& objective, Settings settings,
                              bool feasible, Vector& fit, const Watch& watch) {
+  constexpr double kFlatness = 0.2;  // a step costs a whole fit, so the search uses it fully
   gradient_.resize(fit.size());
   curvature_.resize(fit.size());
   objective(fit, gradient_, curvature_);
@@ -30,7 +31,7 @@ void ConvexProjection::solve(const double* x, const SlopeConstraints& limits,
     };
     if (!feasible) {
       probe(1);
-    } else if (line_search({0, -descent}, 0.2, 1, probe) == 0) {
+    } else if (line_search({0, -descent}, kFlatness, 1, probe) == 0) {
       return;
     }
     fit.swap(trial_);
