@@ -12,7 +12,8 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._data.labels import class_position, encode_labels
+from .._data.frames import count_rows
+from .._data.labels import class_position, encode_labels, refuse_missing_labels
 from .._data.matching import LevelIndex
 from .._data.sql.query import LARGEST_EXPONENT, Query
 from .._data.sql.text import clamp
@@ -91,9 +92,8 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
         base = self._base()
         check_same_order(X=X, y=y, sample_weight=sample_weight, groups=groups)
         (X,) = indexable(X)
-        codes, found = encode_labels(y, X.shape[0] if hasattr(X, "shape") else len(X))
-        if (codes < 0).any():
-            raise ValueError("Input y contains NaN or a missing label.")
+        codes, found = encode_labels(y, count_rows(X))
+        refuse_missing_labels(codes)
         labels, weights = found[codes], as_weights(sample_weight, len(codes))
 
         frozen = isinstance(base, FrozenEstimator)

@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._data.keys import KeyIndex, learn_keys
-from .._data.labels import class_position, encode_labels
-from .._data.matching import LevelIndex, plain
+from .._data.labels import class_position
 from .._data.schema import warn_caller
 from .._data.sql.query import Query
 from .._data.sql.text import number
@@ -20,15 +18,19 @@ from .._engine.rows import check_same_order
 from .._engine.summary import Paragraphs, Summary
 from .._engine.task import Context, Task
 from . import class_map, curve
+from .events import label_events
 from .scores import (
     are_distributions,
     as_scores,
     check_range,
     column_names,
     in_fitted_order,
+    kind_of_pair,
     label_columns,
+    score_of_pair,
     score_sql,
 )
+from .segments import SegmentEffects
 
 
 class Calibrator(Model):
@@ -114,7 +116,7 @@ class Calibrator(Model):
         y : array of shape (n,)
             If a column's class has no row, give column numbers, or name the columns.
         sample_weight : array of shape (n,), optional
-            Counts, or shares that add up to 1.
+            Counts, or shares.
         segments : array or table of keys, optional
             For a curve. Each segment gets its own offset and slope, shrunk towards the pooled
             curve by an amount that is estimated from the data.
@@ -125,14 +127,9 @@ class Calibrator(Model):
         if not _is_curve(task.context):
             raise ValueError("segments need one score, or two classes. For more, use fit_batch.")
         check_same_order(scores=scores, y=y, sample_weight=sample_weight, segments=segments)
-        codes, index = learn_keys("segments", segments, len(task.y))
         pooled = self._blank_copy()._fit_task(task)._record
-        offsets, slopes = core.segment_effects(
-            curve.log_odds(pooled, task.X), task.y, task.sample_weight, codes, len(index.keys)
-        )
-        keys = {"segments": index.keys, "segment_names": index.names}
-        effects = {"segment_offsets": offsets, "segment_slopes": slopes}
-        return self._adopt(task.context | keys, pooled | effects)
+        context, record = SegmentEffects.fit(task, curve.log_odds(pooled, task.X), segments)
+        return self._adopt(task.context | context, pooled | record)
 
     def decision_function(self, scores: ArrayLike, segments: Any = None) -> Array:
         """A curve's log-odds; with more classes, log-probabilities plus a constant for each row."""
@@ -148,7 +145,7 @@ class Calibrator(Model):
         if segments is None:
             return log_odds
         check_same_order(scores=scores, segments=segments)
-        return self._by_segment(log_odds, segments)
+        return self._effects.log_odds(log_odds, segments)
 
     def predict(self, scores: ArrayLike, segments: Any = None) -> Array:
         """The probability of `pos_label_`, or for a matrix, of each of `classes_`.
@@ -164,18 +161,6 @@ class Calibrator(Model):
         settings = class_map.ClassMapSettings(self.scores)
         return self._fit_task(Task(matrix, columns, weights, settings, context))
 
-    def _by_segment(self, pooled: Array, segments: Any) -> Array:
-        codes, keys, positions = self._segment_index.find("segments", segments, len(pooled))
-        if keys and (positions < 0).all():
-            warn_caller(
-                f"No segment is among those fitted, so all get the pooled curve. {keys[0]!r} was "
-                f"given, where {self.segments_[0]!r} was fitted."
-            )
-        offsets = np.where(positions < 0, 0, self.segment_offsets_[positions])
-        slopes = np.where(positions < 0, 1, self.segment_slopes_[positions])
-        shifted: Array = offsets[codes] + slopes[codes] * pooled
-        return shifted
-
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Task:
         check_same_order(scores=X, y=y, sample_weight=sample_weight)
         kind = check_choice("scores", self.scores, "auto", "probability", "margin")
@@ -185,7 +170,7 @@ class Calibrator(Model):
         scores = as_scores(X)
         weights = as_weights(sample_weight, len(scores))
         if scores.ndim == 1:
-            outcome, positive = self._events(y, len(scores))
+            outcome, positive = label_events(y, len(scores), self.pos_label)
             settings = curve.CurveSettings(kind, band, increasing)
             return Task(scores, outcome, weights, settings, {"pos_label": positive})
 
@@ -195,8 +180,8 @@ class Calibrator(Model):
         columns, classes = label_columns(scores, names, y)
         context = {"classes": classes, "columns": names}
         if len(classes) == 2:
-            kind = _kind_of_pair(scores) if kind == "auto" else kind
-            score = _score_of_pair(scores, kind == "probability")
+            kind = kind_of_pair(scores) if kind == "auto" else kind
+            score = score_of_pair(scores, kind == "probability")
             context["pos_label"] = classes.tolist()[1]
             return Task(
                 score, columns, weights, curve.CurveSettings(kind, band, increasing), context
@@ -205,32 +190,6 @@ class Calibrator(Model):
             raise ValueError("band and increasing are for a curve: one score, or two classes.")
         return Task(scores, columns, weights, class_map.ClassMapSettings(kind), context)
 
-    def _events(self, y: Any, rows: int) -> tuple[Array, Any]:
-        """1 for the positive label, 0 for the other and -1 for a missing one; and that label."""
-        codes, classes = encode_labels(y, rows)
-        labels = classes.tolist()
-        positive = self._positive_label(labels)
-        return np.array([*(int(label == positive) for label in labels), -1])[codes], positive
-
-    def _positive_label(self, labels: list[Any]) -> Any:
-        if not 1 <= len(labels) <= 2:
-            raise ValueError(
-                f"y must hold one or two labels, not {len(labels)}. For more classes, give a "
-                "column of scores for each, or use CalibratedClassifier."
-            )
-        if self.pos_label is not None:
-            position = LevelIndex(labels).position(plain(self.pos_label))
-            if len(labels) == 2 and position < 0:
-                raise ValueError(f"pos_label={self.pos_label!r} is not among the labels {labels}.")
-            return self.pos_label if position < 0 else labels[position]
-        if len(labels) == 2:
-            return labels[1]
-        if labels[0] not in (0, 1):
-            raise ValueError(
-                f"y holds only {labels[0]!r}. Give pos_label to say which is the event."
-            )
-        return type(labels[0])(1)
-
     def _unpack(self, context: Context, record: Record) -> None:
         self.scores_ = "probability" if record["scale"][0] else "margin"
         if "classes" in context:
@@ -238,11 +197,10 @@ class Calibrator(Model):
         if _is_curve(context):
             self.pos_label_ = context["pos_label"]
             self.band_, self.increasing_ = float(record["band"][0]), curve.rises(record)
-        self._segment_index = KeyIndex(context.get("segments", []), context.get("segment_names"))
         if "segments" in context:
-            self.segments_ = context["segments"]
-            self.segment_offsets_ = record["segment_offsets"]
-            self.segment_slopes_ = record["segment_slopes"]
+            self._effects, self.segments_ = SegmentEffects(context, record), context["segments"]
+            self.segment_offsets_ = self._effects.offsets
+            self.segment_slopes_ = self._effects.slopes
 
     def _predict_many(self, context: Context, records: Records, X: Any, owner: Array) -> Array:
         # A small segment's margins may lie between 0 and 1 by chance, so all must agree.
@@ -262,14 +220,12 @@ class Calibrator(Model):
         curve.check(records)
         expect("pos_label" in context, "the positive label is missing")
         if "segments" in context:
-            count = len(context["segments"])
-            expect(len(KeyIndex(context["segments"]).by_codes) == count, "a segment repeats")
-            records.expect_sizes(segment_offsets=count, segment_slopes=count)
+            SegmentEffects.check(context, records)
 
     def _sql_inputs(self) -> list[str]:
         """The scores' columns, then those of the segments' keys."""
         scores = _width(self._context)
-        keys = self._segment_index.width if "segments" in self._context else 0
+        keys = self._effects.index.width if "segments" in self._context else 0
         numbered = [f"x{j}" for j in range(scores + keys)]
         return [*(self._context.get("columns") or numbered[:scores]), *numbered[scores:]]
 
@@ -280,12 +236,7 @@ class Calibrator(Model):
             scores = [f"{scores[1]} - {number(0 if is_probability else 1)} * {scores[0]}"]
         log_weights = self._sql_log_weights(query, scores)
         if "segments" in self._context:
-            pooled = query.let(log_weights[0])
-            effects = zip(self.segment_offsets_, self.segment_slopes_, strict=True)
-            shifted = [
-                f"{number(offset)} + {number(slope)} * {pooled}" for offset, slope in effects
-            ]
-            log_weights = [query.by_key(query.cells[width:], self._segment_index, shifted, pooled)]
+            log_weights = [self._effects.log_odds_sql(query, log_weights[0], query.cells[width:])]
         return query.softmax(log_weights, 1 if width == 1 else class_position(self.classes_, label))
 
     def _sql_log_weights(self, query: Query, scores: list[str]) -> list[str]:
@@ -320,16 +271,6 @@ def _is_curve(context: Context) -> bool:
     return _width(context) <= 2
 
 
-def _kind_of_pair(pair: Array) -> str:
-    return "probability" if ((pair >= 0) & (pair.round(6) <= 1)).all() else "margin"
-
-
-def _score_of_pair(pair: Array, are_probabilities: bool) -> Array:
-    if are_probabilities:
-        return np.where(np.isfinite(pair[:, 0]), pair[:, 1], np.nan)
-    return np.subtract(pair[:, 1], pair[:, 0], dtype=np.float64)
-
-
 def _read(context: Context, scores: Any, are_probabilities: bool) -> Array:
     """A vector for a curve, and otherwise a matrix."""
     width = _width(context)
@@ -339,7 +280,7 @@ def _read(context: Context, scores: Any, are_probabilities: bool) -> Array:
             f"scores should be a 1d array, as in fitting, not of shape {values.shape}."
         )
     check_range(values, are_probabilities)
-    return _score_of_pair(values, are_probabilities) if width == 2 else values
+    return score_of_pair(values, are_probabilities) if width == 2 else values
 
 
 def _probabilities(context: Context, log_weights: Array) -> Array:

@@ -75,6 +75,17 @@ def in_fitted_order(scores: Any, names: Sequence[str] | None, width: int) -> Arr
     return matrix[:, [position[name] for name in names]]
 
 
+def kind_of_pair(pair: Array) -> str:
+    return "probability" if ((pair >= 0) & (pair.round(6) <= 1)).all() else "margin"
+
+
+def score_of_pair(pair: Array, are_probabilities: bool) -> Array:
+    """The one score that two columns stand for."""
+    if are_probabilities:
+        return np.where(np.isfinite(pair[:, 0]), pair[:, 1], np.nan)
+    return np.subtract(pair[:, 1], pair[:, 0], dtype=np.float64)
+
+
 def label_columns(matrix: Array, names: list[str] | None, y: Any) -> tuple[Array, Array]:
     """Each row's column, which is -1 for a missing label, and the class of each column."""
     width = matrix.shape[1]
