@@ -163,3 +163,19 @@ def test_a_card_says_when_its_odds_or_counts_are_not_those_of_its_rows(card, loa
     for caveat in ("reweighted", "partially"):
         assert caveat in str(Scorecard(batch[0]))
         assert caveat not in str(card)
+
+
+def test_naming_the_first_class_as_the_event_equals_recoding_y(loans, tmp_path):
+    X, bad = loans
+    model = AdditiveClassifier(k=3, shape="steps")
+    recoded = Scorecard(model.fit(X, bad))
+    bregman.save(
+        Scorecard(model.fit(X, np.where(bad, "bad", "good")), pos_label="bad"), tmp_path / "c.json"
+    )
+    named = bregman.load(tmp_path / "c.json")
+    assert_array_equal(named.score(X), recoded.score(X))
+    assert_array_equal(named.reasons(X[:50]), recoded.reasons(X[:50]))
+    assert_allclose(named.table["events"], recoded.table["events"])
+    assert "An event is 'bad'" in " ".join(str(named).split())
+    with pytest.raises(ValueError, match="not among the labels"):
+        Scorecard(model, pos_label="late")

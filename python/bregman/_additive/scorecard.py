@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._calibration.events import positive_label
 from .._data.sql.query import Query
 from .._data.sql.text import total
 from .._engine.checks import Array, check_count, check_number
@@ -46,20 +47,22 @@ class CardTable(dict[str, Array]):
 class Scorecard:
     """Integer points for each bin of a stepped model. A row's score is the sum of its points.
 
-    More points mean a lower chance of the event, which is ``classes_[1]``. Each bin is rounded on
-    its own, so monotone directions hold, and a score is within half a point for each variable of
-    the model's exact scale. A card can be given to `save` and to `to_sql`.
+    More points mean a lower chance of the event, `pos_label`. Each bin is rounded on its own, so
+    monotone directions hold, and a score is within half a point for each variable of the model's
+    exact scale. A card can be given to `save` and to `to_sql`.
 
     Parameters
     ----------
     model : AdditiveClassifier
         Fitted on two classes, with ``shape="steps"``. Refitting it leaves the card as it is.
     points : float
-        The score where the odds of ``classes_[0]`` to ``classes_[1]`` are `odds`.
+        The score where the odds against the event are `odds`.
     odds : float
         The odds that `points` stands for.
     pdo : float
         The points that double the odds.
+    pos_label : optional
+        The class that is the event, such as "bad". By default it is ``classes_[1]``.
 
     Attributes
     ----------
@@ -84,6 +87,7 @@ class Scorecard:
     points: float = 600
     odds: float = 50
     pdo: float = 20
+    pos_label: Any = None
 
     def __post_init__(self) -> None:
         _check_model(self.model)
@@ -91,6 +95,8 @@ class Scorecard:
         check_number("odds", self.odds, 1 / _MOST_POINTS, _MOST_POINTS)
         check_number("pdo", self.pdo, 1 / _MOST_POINTS, _MOST_POINTS)
         object.__setattr__(self, "model", copy.copy(self.model))
+        event = positive_label(self.model.classes_.tolist(), self.pos_label)
+        object.__setattr__(self, "pos_label", event)
 
     def score(self, X: Any) -> Array:
         """Each row's points, as integers."""
@@ -118,6 +124,8 @@ class Scorecard:
         bins = [(shape, bin) for shape in self._shapes.values() for bin in shape.bins()]
         rows = np.array([shape.rows[bin.slots].sum() for shape, bin in bins])
         events = np.array([shape.totals[bin.slots].sum() for shape, bin in bins])
+        if self._sign < 0:
+            events = rows - events
         return CardTable(
             variable=np.array([shape.term.name for shape, _ in bins], dtype=object),
             bin=np.array([bin.label for _, bin in bins], dtype=object),
@@ -133,7 +141,7 @@ class Scorecard:
 
     def summary(self) -> Summary:
         """The card and its scale: text when printed, and HTML in a notebook."""
-        good, bad = self.model.classes_.tolist()
+        good, bad = self.model.classes_.tolist()[:: self._sign]
         scale = (
             f"A row's score is the sum of its points. At {self.points:g} the odds of {good!r} to "
             f"{bad!r} are {self.odds:g} to 1, and every {self.pdo:g} more double them. An event is "
@@ -164,6 +172,11 @@ class Scorecard:
         return self.summary()._repr_html_()
 
     @property
+    def _sign(self) -> int:
+        """Turns the model's score into the log-odds of the event."""
+        return 1 if self.pos_label == self.model.classes_.tolist()[1] else -1
+
+    @property
     def _per_log_odds(self) -> float:
         return self.pdo / math.log(2)
 
@@ -174,13 +187,14 @@ class Scorecard:
 
     @property
     def _average_share(self) -> float:
-        log_odds = float(self.model.intercept_[0]) + math.log(self.odds)
+        log_odds = self._sign * float(self.model.intercept_[0]) + math.log(self.odds)
         return (self.points - self._per_log_odds * log_odds) / self._shares
 
     @cached_property
     def _record(self) -> Record:
         """The model's, with the points beyond the neutral ones as its effects."""
-        points = np.rint(self._average_share - self._per_log_odds * self.model._record["effects"])
+        log_odds = self._sign * self.model._record["effects"]
+        points = np.rint(self._average_share - self._per_log_odds * log_odds)
         return self.model._record | {"effects": points - self.neutral_points}
 
     @cached_property

@@ -13,11 +13,11 @@ def label_events(y: Any, rows: int, pos_label: Any) -> tuple[Array, Any]:
     """1 for the positive label, 0 for the other and -1 for a missing one; and that label."""
     codes, classes = encode_labels(y, rows)
     labels = classes.tolist()
-    positive = _positive_label(labels, pos_label)
+    positive = positive_label(labels, pos_label)
     return np.array([*(int(label == positive) for label in labels), -1])[codes], positive
 
 
-def _positive_label(labels: list[Any], pos_label: Any) -> Any:
+def positive_label(labels: list[Any], pos_label: Any) -> Any:
     if not 1 <= len(labels) <= 2:
         raise ValueError(
             f"y must hold one or two labels, not {len(labels)}. For more classes, give a "
