@@ -93,7 +93,8 @@ def test_separable_classes_keep_a_ridge():
     assert 1 < LinearClassifier(C="auto").fit(x, x[:, 0] > 0).C_ < 200
 
 
-@pytest.mark.parametrize("loss", LOSSES)
+# Under the Poisson loss a weight is an exposure, in any unit, and so counts no rows.
+@pytest.mark.parametrize("loss", [loss for loss in LOSSES if loss != "poisson"])
 def test_integer_weights_choose_as_repeated_rows_do(loss):
     problem = Ridge.random(loss, 60, 15)
     counts = np.arange(60) % 4

@@ -197,3 +197,20 @@ def test_a_far_row_gets_a_finite_positive_rate():
 def test_a_loss_for_classes_is_refused(regressor, loss):
     with pytest.raises(ValueError, match="loss must be one of 'squared', 'poisson'"):
         regressor.set_params(loss=loss).fit(*claims())
+
+
+@pytest.mark.parametrize("unit", [12, 365])
+def test_a_poisson_choice_does_not_depend_on_the_unit_of_exposure(unit):
+    rng, rows = np.random.default_rng(0), 1500
+    X = pd.DataFrame({"strong": rng.normal(size=rows), "weak": rng.normal(size=rows)})
+    X["noise"] = rng.choice([f"level {i}" for i in range(40)], rows)
+    years = rng.uniform(0.5, 1.5, rows)
+    overdispersion = rng.gamma(4, 0.25, rows)
+    counts = rng.poisson(years * np.exp(3 + 0.5 * X.strong + 0.04 * X.weak) * overdispersion)
+    model = BestSubsetRegressor(2, loss="poisson", C="auto", include=["noise"])
+    in_years = clone(model).fit(X, counts / years, years)
+    in_units = clone(model).fit(X, counts / (unit * years), unit * years)
+    assert in_units.C_ == in_years.C_
+    assert in_units.certificate_.charges == pytest.approx(in_years.certificate_.charges)
+    chosen = model.set_params(include=None).fit(X, counts / (unit * years), unit * years)
+    assert list(chosen.get_feature_names_out()) == ["strong", "weak"]

@@ -48,7 +48,7 @@ Levels levels_for(const LinearProblem& problem, IndexSpan columns) {
   std::ranges::nth_element(found, median);
   const Eigen::Map<const Eigen::ArrayXd> variances(found.data(), length(found));
   const double total = problem.loss.typical_curvature();
-  const double of_row = total / std::max(1.0, problem.sample.total);
+  const double of_row = total / problem.loss.repeats().sum();
   return {level_near(kErased / (total * variances.sum())),
           level_near(1 / (of_row * variances.min(kLargestSay * *median).sum())),
           level_near(kUntouched / (of_row * variances.minCoeff()))};
@@ -88,7 +88,8 @@ Leverage::Method RidgePath::affordable_method() const {
 double RidgePath::loss_at(int level) {
   if (points_.contains(level)) return points_[level].loss;
   constexpr double kRoughest = 1e-4, kFinest = 1e-9;
-  const double tolerance = std::clamp(kFitAccuracy / problem_.sample.total, kFinest, kRoughest);
+  const double tolerance =
+      std::clamp(kFitAccuracy / problem_.loss.repeats().sum(), kFinest, kRoughest);
   const LinearProblem at = problem_.with_C(C_at(level));
   start_near(level);
   if (!leverage_ || !leverage_->refit(at, tolerance, fit_))
@@ -114,8 +115,9 @@ void RidgePath::start_near(int level) {
 
 // A leave-one-out loss as a negative log-likelihood. An amount's noise has an unknown variance,
 // which that loss itself estimates.
-double as_likelihood(const Sample& sample, double loss) {
-  return sample.classes() > 1 ? loss : std::max(1.0, sample.total) / 2 * std::log(loss + kTiny);
+double as_likelihood(const LinearProblem& problem, double loss) {
+  if (problem.sample.classes() > 1) return loss;
+  return problem.loss.repeats().sum() / 2 * std::log(loss + kTiny);
 }
 
 // Walks downhill by decades. A parabola through the last three costs then says whether the
@@ -147,8 +149,7 @@ double choose_among(const LinearProblem& problem, Levels levels, Fit& fit) {
   RidgePath path(problem, fit);
   const bool cheap = Metric::cost(problem, fit.columns, Metric::kExact) <= kUnnoticedCost / 10;
   const int level = search_levels(levels, cheap, [&](int at) {
-    return as_likelihood(problem.sample, path.loss_at(at)) +
-           kToll * std::max(0, at - levels.first - 2);
+    return as_likelihood(problem, path.loss_at(at)) + kToll * std::max(0, at - levels.first - 2);
   });
   path.start_near(level);
   return C_at(level);

@@ -165,17 +165,14 @@ Matrix Leverage::left_out_scores(const LinearProblem& problem, const Fit& fit,
   } else {
     estimate_reach(problem, curvature);
   }
-  for (auto reach : reach_.colwise())
-    reach.array() *= problem.sample.inverse_weight.array().min(1.0);
+  reach_.array().colwise() /= problem.loss.repeats().array().max(1.0);
   const auto rest = (1 - reach_.array() * curvature.array()).max(kLeastRest);
   return fit.scores.array() + reach_.array() * gradient.array() / rest;
 }
 
 double Leverage::left_out_loss(const LinearProblem& problem, const Fit& fit) {
   Matrix curvature;
-  problem.loss.own_curvature(fit.loss, curvature);
-  // One class's weights are redundant, so each score is stiffer than it would be alone.
-  curvature *= double(problem.loss.width()) / problem.loss.free_width();
+  problem.loss.stiffness(fit.loss, curvature);
   LossState state;
   problem.loss.evaluate(left_out_scores(problem, fit, fit.loss.gradient, curvature), state);
   return state.value;

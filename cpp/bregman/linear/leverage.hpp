@@ -14,7 +14,7 @@ class Leverage {
   enum Method { kExact, kEstimated };
   explicit Leverage(Method method = kExact) : method_(method) {}
 
-  // Each row's scores, had one unit of its weight been left out: a Newton step from the optimum.
+  // Each row's scores, had one of its observations been left out: a Newton step from the optimum.
   // `gradient` and `curvature` are the weighted loss's derivatives in each score. Classes are taken
   // one at a time, and weights that their signs hold at zero stay there.
   Matrix left_out_scores(const LinearProblem& problem, const Fit& fit, const Matrix& gradient,

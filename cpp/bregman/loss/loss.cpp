@@ -17,11 +17,21 @@ std::unique_ptr<Loss> Loss::make(const Sample& sample, const LossChoice& choice)
   return link ? make_one_vs_each_loss(sample, *link) : make_softmax_loss(sample);
 }
 
+Vector Loss::repeats() const {
+  return (sample_.weight.array() > 0).select(sample_.weight.cwiseMax(1.0), 0.0);
+}
+
 void Loss::curvature(const LossState& state, Index, Index, Eigen::Ref<Vector> out) const {
   out = state.slope;
 }
 
 void Loss::own_curvature(const LossState& state, Matrix& diagonal) const { diagonal = state.slope; }
+
+// One class's weights are redundant, so each score is stiffer than it would be alone.
+void Loss::stiffness(const LossState& state, Matrix& diagonal) const {
+  own_curvature(state, diagonal);
+  diagonal *= double(width()) / double(free_width());
+}
 
 void Loss::extrapolate(const LossState& state, Matrix& change) const {
   change = state.gradient + state.slope.cwiseProduct(change);

@@ -40,6 +40,9 @@ class Loss {
   virtual bool is_quadratic() const { return false; }
   // Scores are measured from here, so that a large offset in the target costs no digits.
   virtual double origin() const { return 0; }
+  // How many observations each row stands for, and none for padding. A weight above 1 counts
+  // repeats, unless it is an exposure. One below 1 is the precision of a single observation.
+  virtual Vector repeats() const;
   // The best scores that are the same in every row, or a guess at them.
   virtual Eigen::RowVectorXd first_intercept() const = 0;
   // Roughly the second derivative along a column of unit variance, for choosing steps and methods.
@@ -54,6 +57,8 @@ class Loss {
 
   // The second derivative in each score alone.
   virtual void own_curvature(const LossState& state, Matrix& diagonal) const;
+  // The same for a score that moves while the others make room, as a class's does in a fit.
+  void stiffness(const LossState& state, Matrix& diagonal) const;
 
   // Replaces a change of scores by the gradient that a linear extrapolation predicts there.
   virtual void extrapolate(const LossState& state, Matrix& change) const;

@@ -21,6 +21,7 @@ class PoissonLoss final : public Loss {
   }
 
   double origin() const override { return std::log(mean_); }
+  Vector repeats() const override { return (sample_.weight.array() > 0).cast<double>(); }
   double typical_curvature() const override { return sample_.total * mean_; }
   Eigen::RowVectorXd first_intercept() const override {
     require(has_events_, "Input y is zero in every row, so the Poisson loss has no rate to fit.");

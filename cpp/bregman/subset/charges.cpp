@@ -1,5 +1,6 @@
 #include "bregman/subset/charges.hpp"
 
+#include "bregman/linear/dispersion.hpp"
 #include "bregman/linear/solver.hpp"
 
 namespace bregman {
@@ -31,7 +32,7 @@ double effective_parameters(const LinearProblem& problem, IndexSpan columns,
 }
 
 // The variance of the rows' gradients over their curvature. It is 1 for a true likelihood.
-double dispersion_at(const LinearProblem& problem, const Fit& fit) {
+double dispersion_of_classes(const LinearProblem& problem, const Fit& fit) {
   const Sample& sample = problem.sample;
   Matrix curvature;
   problem.loss.own_curvature(fit.loss, curvature);
@@ -48,18 +49,13 @@ double dispersion_at(const LinearProblem& problem, const Fit& fit) {
 
 // A number's noise is measured, as for Mallows's Cp, in what the fit on all columns leaves of it.
 double dispersion_of_target(const LinearProblem& problem, const Fit& null_fit, IndexSpan columns) {
-  const Sample& sample = problem.sample;
-  const double rows = std::max(sample.total, double((sample.weight.array() > 0).count()));
-  const bool leaves_enough = 2 * length(columns) <= rows;
+  const bool leaves_enough = 2 * double(columns.size()) <= problem.loss.repeats().sum();
   Fit fit = null_fit;
   if (leaves_enough) {
     fit.start(problem, {columns.begin(), columns.end()});
     LinearSolver().solve(problem, {}, fit);
   }
-  const double left = std::max(1.0, rows - double(fit.columns.size()));
-  const double dispersion = dispersion_at(problem, fit) * sample.total / left;
-  // Large exposures hide how many events are behind a rate, so counts get at least Poisson's noise.
-  return problem.loss.is_quadratic() ? dispersion : std::max(1.0, dispersion);
+  return target_dispersion(problem, fit.loss, double(fit.columns.size()));
 }
 
 }  // namespace
@@ -84,7 +80,7 @@ Vector compute_charges(const LinearProblem& problem, const Fit& null_fit,
   if (parameters.isZero(0)) return parameters;
   const bool has_target = problem.sample.target.size() > 0;
   return parameters * (has_target ? dispersion_of_target(problem, null_fit, allowed_columns)
-                                  : dispersion_at(problem, null_fit));
+                                  : dispersion_of_classes(problem, null_fit));
 }
 
 }  // namespace bregman
