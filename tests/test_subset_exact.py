@@ -311,6 +311,7 @@ def test_cutting_planes_claim_nothing_when_the_master_problem_fails(monkeypatch)
     problem, ranking = enumerated(ordinary, 2)
     with pytest.warns(ConvergenceWarning):
         model = fit(problem, method="cutting_plane", n_best=5)
+    assert model.certificate_.status == "stalled"
     assert_honest(model, problem, ranking)
 
 

@@ -46,12 +46,16 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
     tree.emplace(proof, local_.bound(), report);
     return tree->search(brancher_);
   };
+  const auto unfinished = [&] {
+    const bool master_failed = !tree && oracle.rounds < settings.max_nodes;
+    return master_failed ? SearchStatus::kStalled : SearchStatus::kNodeLimit;
+  };
   try {
     local_.offer_intercept(problem, incumbents);
     LocalSearch::Start start{plan.start, {}, sidesteps_for(problem, plan)};
     if (start.support.empty()) start_from_models(problem, tables, plan.prove, start);
     local_.run(problem, settings, start, incumbents);
-    if (plan.prove) result.status = prove() ? SearchStatus::kOptimal : SearchStatus::kNodeLimit;
+    if (plan.prove) result.status = prove() ? SearchStatus::kOptimal : unfinished();
   } catch (const OutOfTime&) {
     result.status = SearchStatus::kTimeLimit;
   } catch (const Interrupted&) {
