@@ -20,7 +20,7 @@ LinearRequest::LinearRequest(Arguments& arguments, py::handle given_task, const 
     const bool counts = choice<bool>(given["loss"], {"squared", "poisson"});
     loss.family = counts ? LossChoice::kPoisson : LossChoice::kSquared;
   }
-  const py::object given_signs = given.attr("get")("signs"), given_C = given.attr("get")("C", 1.0);
+  const py::object given_signs = given["signs"], given_C = given["C"];
   if (!given_signs.is_none()) signs = arguments.indices(given_signs, -1, 2, task.features.columns);
   if (!given_C.is_none()) C = checked_C(given_C);
 }

@@ -25,14 +25,14 @@ SubsetRules read_rules(Arguments& arguments, const py::dict& given, IndexSpan va
 }
 
 SubsetSettings read_limits(const py::dict& given, const LinearSettings& fit) {
-  const SubsetSettings settings{.fit = fit,
-                                .gap = given["gap"].cast<double>(),
-                                .n_best = given["n_best"].cast<Index>(),
-                                .max_nodes = given["max_nodes"].cast<Index>(),
-                                .time_limit = given["time_limit"].cast<double>(),
-                                .bounds = choice<BoundChoice>(given.attr("get")("bounds", "auto"),
-                                                              {"auto", "enumeration", "gradient",
-                                                               "newton", "planned", "leaps"})};
+  const SubsetSettings settings{
+      .fit = fit,
+      .gap = given["gap"].cast<double>(),
+      .n_best = given["n_best"].cast<Index>(),
+      .max_nodes = given["max_nodes"].cast<Index>(),
+      .time_limit = given["time_limit"].cast<double>(),
+      .bounds = choice<BoundChoice>(
+          given["bounds"], {"auto", "enumeration", "gradient", "newton", "planned", "leaps"})};
   require(settings.n_best > 0 && settings.gap >= 0 && settings.gap < 1,
           "n_best or gap is out of range.");
   return settings;

@@ -34,12 +34,12 @@ struct Cells {
 };
 
 // The sums of Cells, in the lanes of a register.
-struct Lanes {
+struct CellPacks {
   Pack weight = 0.0, sum = 0.0, squares = 0.0, low = kInfinity, high = -kInfinity;
 
   template <bool kAll>
   EIGEN_ALWAYS_INLINE void add(Pack x, Pack w, Pack pivot, Pack radius) {
-    const Pack distance = x - pivot, size = max(distance, -distance);
+    const Pack distance = x - pivot, size = abs(distance);
     const Pack counted = kAll ? w : if_less(size, radius, w, 0.0), moment = counted * distance;
     weight += counted;
     sum += moment;
@@ -57,7 +57,7 @@ Cells sum_cells(const WeightedColumn& column, double pivot, double radius = kInf
   const Index count = length(column.values), whole = count - count % kStride;
   if (whole > 0) {
     const double *x = column.values.data(), *w = column.weights;
-    Lanes a, b;
+    CellPacks a, b;
     for (Index i = 0; i < whole; i += kStride) {
       a.add<kAll>(Pack::load(x + i), Pack::load(w + i), pivot, radius);
       b.add<kAll>(Pack::load(x + i + Pack::kSize), Pack::load(w + i + Pack::kSize), pivot, radius);

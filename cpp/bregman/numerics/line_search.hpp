@@ -42,7 +42,7 @@ double line_search(LinePoint start, double flatness, double longest, Probe&& pro
       step = low + (high - low) *
                        std::clamp(low_slope / (low_slope - high_slope), kLeastShare, kMostShare);
     } else {
-      const double secant = start.slope / std::min(start.slope - low_slope, -1e-300);
+      const double secant = start.slope / std::min(start.slope - low_slope, -kTiny);
       step = std::min(longest, step * std::clamp(kOvershoot * secant, kLeastGrowth, kMostGrowth));
     }
   }

@@ -1,5 +1,6 @@
-// One vector register of doubles, so that a fused loop is written once for every instruction set.
-// Eigen has no public name for one, so its internal packets are wrapped here.
+// One vector register, so that a fused loop is written once for every instruction set. Eigen has no
+// public name for one, and its fixed arrays are copied in halves, which made such loops four times
+// slower. So its internal packets are wrapped here.
 #pragma once
 
 #include <algorithm>
@@ -12,51 +13,80 @@
 
 namespace bregman {
 
-struct Pack {
-  using Native = Eigen::internal::packet_traits<double>::type;
-  static constexpr Index kSize = Eigen::internal::packet_traits<double>::size;
+template <class Scalar>
+struct Register {
+  using Native = typename Eigen::internal::packet_traits<Scalar>::type;
+  using Bits = std::conditional_t<sizeof(Scalar) == 8, std::uint64_t, std::uint32_t>;
+  static constexpr Index kSize = Eigen::internal::packet_traits<Scalar>::size;
+  static constexpr int kFractionBits = std::numeric_limits<Scalar>::digits - 1;
 
-  Pack() = default;
-  Pack(double scalar) : value(Eigen::internal::pset1<Native>(scalar)) {}
-  Pack(Native native) : value(native) {}
+  Register() = default;
+  Register(Scalar scalar) : value(Eigen::internal::pset1<Native>(scalar)) {}
+  Register(Native native) : value(native) {}
 
-  static Pack load(const double* from) { return Eigen::internal::ploadu<Native>(from); }
-  void store(double* to) const { Eigen::internal::pstoreu(to, value); }
-  double first() const { return Eigen::internal::pfirst(value); }
-  double sum() const { return Eigen::internal::predux(value); }
-  double least() const { return Eigen::internal::predux_min(value); }
-  double greatest() const { return Eigen::internal::predux_max(value); }
+  static Register load(const Scalar* from) { return Eigen::internal::ploadu<Native>(from); }
+  void store(Scalar* to) const { Eigen::internal::pstoreu(to, value); }
+  Scalar* data() { return reinterpret_cast<Scalar*>(&value); }
+  const Scalar* data() const { return reinterpret_cast<const Scalar*>(&value); }
+  Scalar first() const { return Eigen::internal::pfirst(value); }
+  Scalar sum() const { return Eigen::internal::predux(value); }
+  Scalar least() const { return Eigen::internal::predux_min(value); }
+  Scalar greatest() const { return Eigen::internal::predux_max(value); }
 
-  friend Pack operator+(Pack a, Pack b) { return Eigen::internal::padd(a.value, b.value); }
-  friend Pack operator-(Pack a, Pack b) { return Eigen::internal::psub(a.value, b.value); }
-  friend Pack operator*(Pack a, Pack b) { return Eigen::internal::pmul(a.value, b.value); }
-  friend Pack operator/(Pack a, Pack b) { return Eigen::internal::pdiv(a.value, b.value); }
-  Pack operator-() const { return Eigen::internal::pnegate(value); }
-  Pack& operator+=(Pack other) { return *this = *this + other; }
+  friend Register operator+(Register a, Register b) {
+    return Eigen::internal::padd(a.value, b.value);
+  }
+  friend Register operator-(Register a, Register b) {
+    return Eigen::internal::psub(a.value, b.value);
+  }
+  friend Register operator*(Register a, Register b) {
+    return Eigen::internal::pmul(a.value, b.value);
+  }
+  friend Register operator/(Register a, Register b) {
+    return Eigen::internal::pdiv(a.value, b.value);
+  }
+  Register operator-() const { return Eigen::internal::pnegate(value); }
+  Register& operator+=(Register other) { return *this = *this + other; }
+  Register& operator-=(Register other) { return *this = *this - other; }
+
+  friend Register max(Register a, Register b) { return Eigen::internal::pmax(a.value, b.value); }
+  friend Register min(Register a, Register b) { return Eigen::internal::pmin(a.value, b.value); }
+  friend Register clamp(Register x, Register low, Register high) { return min(max(x, low), high); }
+  friend Register abs(Register x) { return Eigen::internal::pabs(x.value); }
+  friend Register negative_abs(Register x) {
+    return Eigen::internal::por(x.value, Register(-Scalar(0)).value);
+  }
+  friend Register square(Register x) { return x * x; }
+  friend Register sqrt(Register x) { return Eigen::internal::psqrt(x.value); }
+
+  // a * b + c.
+  friend Register fused(Register a, Register b, Register c) {
+    return Eigen::internal::pmadd(a.value, b.value, c.value);
+  }
+
+  // a < b ? yes : no, in each lane.
+  friend Register if_less(Register a, Register b, Register yes, Register no) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+    // Eigen would expand the mask to a vector and compare that again.
+    if constexpr (sizeof(Scalar) == 8) {
+      return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.value, b.value, _CMP_LT_OQ), no.value,
+                                  yes.value);
+    } else {
+      return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a.value, b.value, _CMP_LT_OQ), no.value,
+                                  yes.value);
+    }
+#else
+    return Eigen::internal::pselect(Eigen::internal::pcmp_lt(a.value, b.value), yes.value,
+                                    no.value);
+#endif
+  }
 
   Native value;
 };
 
-inline Pack max(Pack a, Pack b) { return Eigen::internal::pmax(a.value, b.value); }
-inline Pack min(Pack a, Pack b) { return Eigen::internal::pmin(a.value, b.value); }
-inline Pack sqrt(Pack x) { return Eigen::internal::psqrt(x.value); }
-inline Pack clamp(Pack x, Pack low, Pack high) { return min(max(x, low), high); }
-
-// a * b + c.
-inline Pack fused(Pack a, Pack b, Pack c) {
-  return Eigen::internal::pmadd(a.value, b.value, c.value);
-}
-
-// a < b ? yes : no, in each lane.
-inline Pack if_less(Pack a, Pack b, Pack yes, Pack no) {
-#if defined(EIGEN_VECTORIZE_AVX512)
-  // Eigen would expand the mask to a vector and compare that again.
-  return _mm512_mask_blend_pd(_mm512_cmp_pd_mask(a.value, b.value, _CMP_LT_OQ), no.value,
-                              yes.value);
-#else
-  return Eigen::internal::pselect(Eigen::internal::pcmp_lt(a.value, b.value), yes.value, no.value);
-#endif
-}
+using Pack = Register<double>;
+using Lanes = Register<float>;  // for bounds whose margins allow for single precision
+inline constexpr Index kLanes = Lanes::kSize;
 
 inline int count_negative(Pack x) {
 #if defined(EIGEN_VECTORIZE_AVX512)
@@ -70,26 +100,37 @@ inline int count_negative(Pack x) {
 }
 
 // c[0] + c[1] x + c[2] x^2 + ..., as two interleaved sums that can be worked on at once.
-template <std::size_t N>
-EIGEN_ALWAYS_INLINE Pack polynomial(Pack x, const double (&c)[N]) {
+template <class Scalar, std::size_t N>
+EIGEN_ALWAYS_INLINE Register<Scalar> polynomial(Register<Scalar> x, const Scalar (&c)[N]) {
   static_assert(N % 2 == 0);
-  const Pack square = x * x;
-  Pack even = c[N - 2], odd = c[N - 1];
+  const Register<Scalar> squared = square(x);
+  Register<Scalar> even = c[N - 2], odd = c[N - 1];
   for (std::size_t i = N - 2; i > 0; i -= 2) {
-    even = fused(even, square, c[i - 2]);
-    odd = fused(odd, square, c[i - 1]);
+    even = fused(even, squared, c[i - 2]);
+    odd = fused(odd, squared, c[i - 1]);
   }
   return fused(odd, x, even);
 }
 
 // Applies an integer function to the bits of each lane. The compiler vectorises the loop.
-template <class Function>
-EIGEN_ALWAYS_INLINE Pack map_bits(Pack x, Function function) {
-  std::uint64_t bits[Pack::kSize];
+template <class Scalar, class Function>
+EIGEN_ALWAYS_INLINE Register<Scalar> map_bits(Register<Scalar> x, Function function) {
+  typename Register<Scalar>::Bits bits[Register<Scalar>::kSize];
   std::memcpy(bits, &x.value, sizeof bits);
-  for (std::uint64_t& lane : bits) lane = function(lane);
+  for (auto& lane : bits) lane = function(lane);
   std::memcpy(&x.value, bits, sizeof bits);
   return x;
+}
+
+// Adding this rounds to an integer n, and leaves it in the lowest bits with an exponent's bias.
+template <class Scalar>
+inline constexpr Scalar kToExponent = Scalar(3ull << (Register<Scalar>::kFractionBits - 1)) +
+                                      Scalar(std::numeric_limits<Scalar>::max_exponent - 1);
+
+// 2^n, from n + kToExponent.
+template <class Scalar>
+EIGEN_ALWAYS_INLINE Register<Scalar> power_of_two(Register<Scalar> rounded) {
+  return map_bits(rounded, [](auto bits) { return bits << Register<Scalar>::kFractionBits; });
 }
 
 // Losses are mostly exponentials and logarithms. Eigen's spend half of their time on overflow and
@@ -114,11 +155,10 @@ struct ExpSeries {
 struct ExpParts {
   EIGEN_ALWAYS_INLINE explicit ExpParts(Pack x) {
     constexpr double kLog2High = 0x1.62e42fee00000p-1, kLog2Low = 0x1.a39ef35793c76p-33;
-    // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
-    constexpr double kRound = 0x1.8p52 + 1023;
+    constexpr double kRound = kToExponent<double>;
     const Pack rounded = fused(x, std::numbers::log2e, kRound), twos = rounded - kRound;
     rest = fused(twos, -kLog2Low, fused(twos, -kLog2High, x));
-    power = map_bits(rounded, [](auto bits) { return bits << 52; });
+    power = power_of_two(rounded);
   }
 
   Pack power, rest;
@@ -150,19 +190,33 @@ struct Exponential {
   Pack value, less_one, above_tangent;
 };
 
+// The coefficients of 2 atanh(r) / r in r^2.
+template <class Scalar, std::size_t N>
+struct LogSeries {
+  constexpr LogSeries() {
+    for (std::size_t k = 0; k < N; ++k) terms[k] = 2 / Scalar(2 * k + 1);
+  }
+  Scalar terms[N] = {};
+};
+
 // log(m) = 2 atanh((m - 1) / (m + 1)), for a mantissa m within a factor sqrt(2) of 1. x is finite.
-EIGEN_ALWAYS_INLINE Pack log(Pack x) {
-  constexpr double kSeries[] = {2,       2. / 3,  2. / 5,  2. / 7,  2. / 9,
-                                2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
-  using Bits = std::uint64_t;
-  static constexpr Bits kOne = std::bit_cast<Bits>(1.0), kInteger = std::bit_cast<Bits>(0x1p52);
-  static constexpr Bits kLeast = std::bit_cast<Bits>(std::numbers::sqrt2 / 2);
-  static constexpr Bits kFraction = (Bits{1} << 52) - 1;
-  x = map_bits(max(x, 0x1p-1022), [](Bits bits) { return bits + (kOne - kLeast); });
-  const Pack twos = map_bits(x, [](Bits bits) { return bits >> 52 | kInteger; }) - (0x1p52 + 1023);
-  const Pack mantissa = map_bits(x, [](Bits bits) { return (bits & kFraction) + kLeast; });
-  const Pack ratio = (mantissa - 1.0) / (mantissa + 1.0);
-  return fused(twos, std::numbers::ln2, ratio * polynomial(ratio * ratio, kSeries));
+template <class Scalar>
+EIGEN_ALWAYS_INLINE Register<Scalar> log(Register<Scalar> x) {
+  using Bits = typename Register<Scalar>::Bits;
+  constexpr LogSeries<Scalar, sizeof(Scalar) == 8 ? 10 : 4> kSeries;  // to about one rounding
+  static constexpr int kShift = Register<Scalar>::kFractionBits;
+  static constexpr Bits kOne = std::bit_cast<Bits>(Scalar(1));
+  static constexpr Bits kLeast = std::bit_cast<Bits>(std::numbers::sqrt2_v<Scalar> / 2);
+  static constexpr Bits kFraction = (Bits{1} << kShift) - 1;
+  static constexpr Bits kInteger = std::bit_cast<Bits>(Scalar(kFraction + 1));
+  constexpr auto kIntegerAndBias = Scalar(kFraction + 1 + (kOne >> kShift));
+  x = max(x, std::numeric_limits<Scalar>::min());
+  x = map_bits(x, [](Bits bits) { return bits + (kOne - kLeast); });
+  const auto twos =
+      map_bits(x, [](Bits bits) { return bits >> kShift | kInteger; }) - kIntegerAndBias;
+  const auto mantissa = map_bits(x, [](Bits bits) { return (bits & kFraction) + kLeast; });
+  const auto ratio = (mantissa - Scalar(1)) / (mantissa + Scalar(1));
+  return fused(twos, std::numbers::ln2_v<Scalar>, ratio * polynomial(square(ratio), kSeries.terms));
 }
 
 // log(1 + x) without losing a tiny x, given 1 / (1 + x). Eigen's own log1p is not vectorised.
@@ -180,7 +234,7 @@ EIGEN_ALWAYS_INLINE Pack complement_entropy(Pack x) {
 // The logistic function at x, with its derivative and its integral.
 struct Sigmoid {
   EIGEN_ALWAYS_INLINE explicit Sigmoid(Pack x) {
-    const Pack tail = decay(min(x, -x));
+    const Pack tail = decay(negative_abs(x));
     const Pack large = Pack(1.0) / (tail + 1.0);
     const Pack small = tail * large;
     value = if_less(x, 0.0, small, large);

@@ -7,6 +7,8 @@
 namespace bregman {
 
 inline constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+// The most that one operation in single precision can be off, as a share of its result.
+inline constexpr double kSingleRounding = 0x1p-24;
 
 // The one rounding margin: a sum over `rows` rows is trusted to this share of the sum of its terms'
 // magnitudes. Errors in adding grow as the root of the count, and each term has a few of its own.

@@ -128,7 +128,8 @@ void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth
   }
   if (sorted) return insertion_sort(data, result, count);
 
-  if (const double scale = 32000 / (high - low);
+  constexpr double kLevels = 32000;  // to which keys are rounded, within a 16-bit integer
+  if (const double scale = kLevels / (high - low);
       count <= kCountingLimit && scale > 0 && std::isfinite(scale)) {
     place_by_counting(data, spare, count, low, scale);
     return insertion_sort(spare, result, count);
@@ -171,7 +172,11 @@ void distribute(Keyed* data, Keyed* spare, Keyed* result, Index count, int depth
 
 std::span<const Keyed> Sorter::sort(Index count, const Watch& watch) {
   // Scattering would fault in every page at once, which can take too long to go without a check.
-  for (Index i = 0xffff; i < count; i += 0x10000) watch.check(), spare_[i] = {};
+  constexpr Index kEntriesPerCheck = 1 << 16;
+  for (Index i = kEntriesPerCheck - 1; i < count; i += kEntriesPerCheck) {
+    watch.check();
+    spare_[i] = {};
+  }
   distribute(entries_.data(), spare_.data(), entries_.data(), count, 0, watch);
   return {entries_.data(), static_cast<std::size_t>(count)};
 }

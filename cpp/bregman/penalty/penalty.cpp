@@ -42,11 +42,6 @@ double Penalty::longest_step(IndexSpan columns, const Matrix& weights, const Mat
   return longest;
 }
 
-void Penalty::prox(IndexSpan columns, double step, Matrix& v) const {
-  project(columns, v);
-  v.bottomRows(v.rows() - 1) /= 1 + step / C_;
-}
-
 void Penalty::price(IndexSpan columns, const Matrix& correlation, Vector& prices,
                     Values doubt) const {
   // First each column's pull: how fast the loss falls in the best direction that is allowed.

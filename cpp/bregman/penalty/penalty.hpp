@@ -27,8 +27,6 @@ class Penalty {
   bool project(IndexSpan columns, Matrix& weights) const;
   // The largest multiple of a step that keeps the signs.
   double longest_step(IndexSpan columns, const Matrix& weights, const Matrix& step) const;
-  // Replaces v by the w that minimises step * penalty(w) + |w - v|^2 / 2.
-  void prox(IndexSpan columns, double step, Matrix& v) const;
 
   // Each column's price: the most that -correlation . w - penalty(w) can be. A sign clips the
   // correlation before it is squared. Prices hold for any correlations within `doubt` of these.

@@ -7,24 +7,6 @@ namespace bregman {
 struct Expansion;
 struct ModelHessian;
 
-// By how much a quadratic model's predictions are too high, as a share of the fall that they
-// predict.
-struct ModelError {
-  void add(double error) {
-    if (!std::isfinite(error)) return;
-    const double change = std::clamp(error, -1.0, 1.0) - mean;
-    weight = std::min(weight + 1, kLongestMemory);
-    mean += change / weight;
-    variance += (change * change - variance) / weight;
-  }
-  // For a new model, which the errors of an ancestor's say less about.
-  void weaken() { weight = kFirstWeight; }
-  double spread() const { return std::sqrt(variance); }
-
-  static constexpr double kFirstWeight = 8, kLongestMemory = 100;  // in observations
-  double mean = 0, variance = 0.0009, weight = kFirstWeight;       // as is typical of the log loss
-};
-
 // The supports that hold every fixed group, and fill any of the other places from the free ones.
 // No free group conflicts with a fixed one.
 struct Node {
@@ -52,7 +34,6 @@ struct Node {
   double lipschitz = 0;
   std::shared_ptr<const Expansion> expansion;
   std::shared_ptr<const ModelHessian> hessian;
-  ModelError model_error;
 };
 
 }  // namespace bregman

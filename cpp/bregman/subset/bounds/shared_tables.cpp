@@ -36,6 +36,16 @@ std::optional<QuadraticModel> SharedTables::least_squares(const Node& node) {
   return model;
 }
 
+ModelError SharedTables::model_error() {
+  const auto held = lock();
+  return model_error_ ? *model_error_ : ModelError(length(problem_.columns_of));
+}
+
+void SharedTables::keep(const ModelError& error) {
+  const auto held = lock();
+  model_error_ = error;
+}
+
 const Tiles* SharedTables::tiles() {
   const auto held = lock();
   if (!tiles_) tiles_ = Tiles::suit(problem_) ? std::make_unique<Tiles>(problem_) : nullptr;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bregman/subset/bounds/planned/model_error.hpp"
 #include "bregman/subset/bounds/planned/tiles.hpp"
 #include "bregman/subset/bounds/quadratic_model.hpp"
 #include "bregman/subset/node.hpp"
@@ -21,12 +22,17 @@ class SharedTables {
   // Null if the table does not suit single precision, or a dense copy of it would be too large.
   const Tiles* tiles();
 
+  // Each node takes a copy, and leaves what it has learned for the next.
+  ModelError model_error();
+  void keep(const ModelError& error);
+
  private:
   std::unique_lock<std::mutex> lock();
 
   const SubsetProblem& problem_;
   std::mutex mutex_;
   std::optional<QuadraticModel> gram_;  // of all candidates
+  std::optional<ModelError> model_error_;
   std::optional<std::unique_ptr<Tiles>> tiles_;
 };
 

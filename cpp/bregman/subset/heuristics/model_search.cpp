@@ -74,8 +74,6 @@ void centre_on(const SubsetProblem& problem, const Indices& support, Node& node)
 // Returns whether the last model found nothing better than the support that it was made at.
 bool search_tiles(const SubsetProblem& problem, const Tiles& tiles, LocalSearch::Start& start) {
   constexpr Index kMostModels = 6;
-  Indices columns;
-  problem.list_columns(problem.candidates(), columns);
   Modeller modeller;
   Node node;
   node.weights.setZero(problem.linear.design.features() + 1, problem.linear.loss.width());
@@ -93,8 +91,7 @@ bool search_tiles(const SubsetProblem& problem, const Tiles& tiles, LocalSearch:
     start.support = support;
     start.weights = node.weights(support_columns, Eigen::all);
 
-    QuadraticModel model = modeller.expand(problem, tiles, node, nullptr);
-    model.relax_signs(problem.linear, columns);
+    const QuadraticModel model = modeller.expand(problem, tiles, node, nullptr);
     support = ModelSearch(problem, model).improve(support);
     if (support == start.support) return true;
   }

@@ -9,12 +9,6 @@ namespace {
 constexpr Index kStrip = 4;         // packs that a step works on at once
 constexpr Index kStepOverhead = 8;  // multiplications for each entry, besides the eliminations
 
-double greatest(Pack x) {
-  double lanes[Pack::kSize];
-  x.store(lanes);
-  return std::ranges::max(lanes);
-}
-
 Index padded_to_strips(Index size) { return kStrip * padded((size + kStrip - 1) / kStrip); }
 
 }  // namespace
@@ -267,7 +261,7 @@ void Leaps::visit(Index places, Index drops, Index free, Vector& given_costs) {
       largest = max(largest, cost);
     }
     if (indispensable > places) break;
-    const double top_cost = greatest(largest);
+    const double top_cost = largest.greatest();
     if (places == 1) {
       try_singles(free);
       break;

@@ -47,8 +47,8 @@ bool TripleScan::pairs_are_clear(Index top, Index end) {
   Lanes least = kOutOfPlay;
   for (Index p = 0; p < packs; ++p) {
     shares_[p] = reduced_[p * size_ + std::max<Index>(top, 0)] * scale;
-    pivots_[p] = diagonal_[p] - shares_[p].square();
-    least = least.min(pivots_[p] + out_of_play_from(end - p * kLanes));
+    pivots_[p] = diagonal_[p] - square(shares_[p]);
+    least = min(least, pivots_[p] + out_of_play_from(end - p * kLanes));
   }
   if (!(least.least() > 0)) return false;
 
@@ -58,19 +58,19 @@ bool TripleScan::pairs_are_clear(Index top, Index end) {
     const Lanes* rows = &reduced_[p * size_];
     const Lanes own_shares = shares_[p], own_pivots = pivots_[p];
     const auto excess = [&](Index i, Lanes pivots) {
-      return (rows[i] - share[i] * own_shares).square() - pivot[i] * pivots;
+      return square(rows[i] - share[i] * own_shares) - pivot[i] * pivots;
     };
     Index i = p * kLanes + 1;
     for (; i < std::min(end, (p + 1) * kLanes); ++i) {
-      worst[0] = worst[0].max(excess(i, own_pivots + out_of_play_from(i - p * kLanes)));
+      worst[0] = max(worst[0], excess(i, own_pivots + out_of_play_from(i - p * kLanes)));
     }
     for (; i + 1 < end; i += 2) {
-      worst[0] = worst[0].max(excess(i, own_pivots));
-      worst[1] = worst[1].max(excess(i + 1, own_pivots));
+      worst[0] = max(worst[0], excess(i, own_pivots));
+      worst[1] = max(worst[1], excess(i + 1, own_pivots));
     }
-    if (i < end) worst[0] = worst[0].max(excess(i, own_pivots));
+    if (i < end) worst[0] = max(worst[0], excess(i, own_pivots));
   }
-  return worst[0].max(worst[1]).greatest() < 0;
+  return max(worst[0], worst[1]).greatest() < 0;
 }
 
 void TripleScan::recheck_pairs(Index top, Index end, const Found& found) {

@@ -4,7 +4,8 @@
 
 #include "bregman/base/buffer.hpp"
 #include "bregman/base/interrupt.hpp"
-#include "bregman/subset/bounds/lanes.hpp"
+#include "bregman/numerics/pack.hpp"
+#include "bregman/numerics/rounding.hpp"
 
 namespace bregman {
 

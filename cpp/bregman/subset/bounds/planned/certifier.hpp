@@ -10,7 +10,7 @@ namespace bregman {
 struct Claim {
   enum Verdict { kCertified, kRefuted, kUndecided };
 
-  Region region;        // once it is refuted, its model is one that knows better
+  Region region;
   Index attempt = 1;    // one more than that of the refuted claim that it is a part of
   double accuracy = 0;  // if positive, the bound is raised this far even when the claim is false
 
@@ -19,10 +19,12 @@ struct Claim {
   double optimum = kNaN;  // as estimated when it was decided
 };
 
-// Descends on dozens of claims in each pass over the rows. A claim is certified once its dual bound
+// Descends on several claims in each pass over the rows. A claim is certified once its dual bound
 // reaches the cutoff, and refuted once its objective falls below it.
 class Certifier {
  public:
+  // The claims from now on are by this model.
+  void take_up(const QuadraticModel& model) { hindsight_.emplace(model.hessian); }
   // Returns the multiplications spent.
   double run(const Proof& proof, const Tiles& tiles, std::span<Claim> claims);
 
@@ -35,11 +37,14 @@ class Certifier {
   };
 
   void begin(const SubsetProblem& problem, Claim& claim, Slot& slot);
+  static void measure(const LinearProblem& linear, const Tiles& tiles, Slot& slot);
+  void conclude(Slot& slot, Claim::Verdict verdict, double optimum);
   bool is_decided(const Proof& proof, const Tiles& tiles, Slot& slot);
 
   std::vector<std::unique_ptr<Slot>> slots_;  // those in use come first
   std::vector<Probe*> probes_;
   ProbeBound bound_;
+  std::optional<Hindsight> hindsight_;
 };
 
 // What a Hessian on some columns costs, in passes over them.

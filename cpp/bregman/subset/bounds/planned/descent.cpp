@@ -14,17 +14,16 @@ void add_spring(Index count, double stiffness, Index first, Index size, const Ve
 
 }  // namespace
 
-std::shared_ptr<const ModelHessian> tile_hessian(const LinearProblem& linear, const Tiles& tiles,
-                                                 IndexSpan columns, std::span<Probe* const> at,
-                                                 Index thinning) {
+ModelHessian tile_hessian(const LinearProblem& linear, const Tiles& tiles, IndexSpan columns,
+                          std::span<Probe* const> at, Index thinning) {
   constexpr double kDamping = 64 * kSingleRounding;
   constexpr double kLeastOnIntercept = 1e-6;  // of the typical curvature, for a link that is level
   Matrix products;
   tiles.products(columns, at, thinning, products);
-  auto hessian = std::make_shared<ModelHessian>(linear, columns, products);
-  auto diagonal = hessian->matrix.diagonal();
+  ModelHessian hessian(linear, columns, products);
+  auto diagonal = hessian.matrix.diagonal();
   diagonal *= 1 + kDamping;
-  diagonal.head(hessian->count).array() += kLeastOnIntercept * linear.loss.typical_curvature();
+  diagonal.head(hessian.count).array() += kLeastOnIntercept * linear.loss.typical_curvature();
   return hessian;
 }
 
@@ -44,37 +43,39 @@ void Descent::start(const LinearProblem& linear, Indices columns, Vector weights
   best_.value = kInfinity;
 }
 
-void Descent::start(const SubsetProblem& problem, const QuadraticModel& model,
-                    const Region& region) {
+void Descent::start(const SubsetProblem& problem, const Region& region,
+                    const Hindsight& hindsight) {
+  const QuadraticModel& model = *region.model;
   Indices columns;
   region.list_columns(problem, columns);
-  hessian_ = model.hessian;
-  hessian_->locate(columns, coordinates_);
+  model.hessian->locate(columns, coordinates_);
   start(problem.linear, std::move(columns), model.pull(coordinates_));
   if (model.multipliers.size() > 0) multipliers_ = model.multipliers(coordinates_);
   const double ridge = linear_->penalty.ridge();
   for (Index g = length(region.tolls) - 1, end = length(coordinates_); g >= 0; --g) {
     const Toll& toll = region.tolls[g];
-    const Index size = length(problem.columns_of[region.free[g]]) * hessian_->count;
+    const Index size = length(problem.columns_of[region.free[g]]) * model.hessian->count;
     end -= size;
     if (toll.slope > 0)
       tolled_.push_back({end, size, toll, toll.stiffness(toll.planned_norm, ridge)});
   }
-  factor_metric();
+  factor_metric(*model.hessian, coordinates_);
   metric_.solve(probe.weights.data());
+  planned_weights_ = probe.weights;
+  probe.weights += hindsight.offset(coordinates_);
+  if (&hindsight.metric() != model.hessian.get()) factor_metric(hindsight.metric(), coordinates_);
 }
 
-void Descent::factor_metric() {
-  const FreeCoordinates coordinates(linear_->loss);
-  const Index count = coordinates.count;
+void Descent::factor_metric(const ModelHessian& hessian, IndexSpan coordinates) {
+  const FreeCoordinates free(linear_->loss);
+  const Index count = free.count;
   Matrix& lower = metric_.matrix();
-  hessian_->restrict_to(coordinates_, lower);
+  hessian.restrict_to(coordinates, lower);
   for (const TolledGroup& group : tolled_) {
     const double extra = group.stiffness - linear_->penalty.ridge();
     for (Index first = group.first; first < group.first + group.size; first += count) {
       for (Index e = 0; e < count; ++e) {
-        for (Index c = e; c < count; ++c)
-          lower(first + c, first + e) += extra * coordinates.ridge(c, e);
+        for (Index c = e; c < count; ++c) lower(first + c, first + e) += extra * free.ridge(c, e);
       }
     }
   }
@@ -116,6 +117,8 @@ bool Descent::absorb() {
     step_ = latest_.weights - best_.weights;
     change_ = latest_.tolled_gradient - best_.tolled_gradient;
     memory_.remember(step_, change_);
+  } else {
+    first_ = latest_;
   }
   std::swap(best_, latest_);
   return true;
@@ -123,9 +126,8 @@ bool Descent::absorb() {
 
 void Descent::measure(const Tiles& tiles, Index thinning) {
   Probe* const at = &probe;
-  hessian_ = tile_hessian(*linear_, tiles, probe.columns, {&at, 1}, thinning);
-  coordinates_ = first_indices(probe.weights.size());
-  factor_metric();
+  const ModelHessian hessian = tile_hessian(*linear_, tiles, probe.columns, {&at, 1}, thinning);
+  factor_metric(hessian, first_indices(probe.weights.size()));
   memory_.clear();
 }
 
@@ -145,15 +147,14 @@ double Descent::advance() {
   return -best_.tolled_gradient.dot(step_.col(0)) / 2;
 }
 
-QuadraticModel Descent::expand() const {
-  QuadraticModel model;
-  model.hessian = hessian_;
-  model.expand_at(coordinates_, best_.weights, best_.value, best_.gradient);
-  if (multipliers_.size() > 0) {
-    model.multipliers.setZero(model.pull.size());
-    model.multipliers(coordinates_) = multipliers_;
-  }
-  return model;
+void Descent::teach(Hindsight& hindsight) const {
+  // Of the multiplications in a pass, which are in single precision and use the registers better.
+  constexpr double kAffordableShare = 0.1;
+  hindsight.learn_offset(coordinates_, probe.weights - planned_weights_);
+  const double pass = double(linear_->design.rows()) * double(probe.weights.size());
+  if (best_.value == first_.value || hindsight.step_cost() > kAffordableShare * pass) return;
+  hindsight.learn_step(coordinates_, best_.weights - first_.weights,
+                       best_.gradient - first_.gradient, linear_->watch);
 }
 
 }  // namespace bregman

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bregman/numerics/secant_memory.hpp"
+#include "bregman/subset/bounds/planned/hindsight.hpp"
 #include "bregman/subset/bounds/planned/region.hpp"
 #include "bregman/subset/bounds/planned/tiles.hpp"
 #include "bregman/subset/bounds/quadratic_model.hpp"
@@ -8,17 +9,16 @@
 namespace bregman {
 
 // The loss's curvature at some probes, with the ridge, and damped beyond its rounding.
-std::shared_ptr<const ModelHessian> tile_hessian(const LinearProblem& linear, const Tiles& tiles,
-                                                 IndexSpan columns, std::span<Probe* const> at,
-                                                 Index thinning);
+ModelHessian tile_hessian(const LinearProblem& linear, const Tiles& tiles, IndexSpan columns,
+                          std::span<Probe* const> at, Index thinning);
 
 // L-BFGS on one set of columns, turned inside out so that many can share each pass over the rows:
 // the caller evaluates `probe`, then calls `absorb`, then `advance`.
 class Descent {
  public:
-  // Starts at the model's least point in the region, and takes its Hessian as the metric. The
-  // objective has the region's tolls, and the model's multipliers in place of signs.
-  void start(const SubsetProblem& problem, const QuadraticModel& model, const Region& region);
+  // Starts at the least point of the region's model, as hindsight corrects it, and with hindsight's
+  // metric. The objective has the region's tolls, and the model's multipliers in place of signs.
+  void start(const SubsetProblem& problem, const Region& region, const Hindsight& hindsight);
   // Starts at some weights, and ignores signs. It needs `measure` before it can advance.
   void start(const LinearProblem& linear, Indices columns, Vector weights);
 
@@ -29,8 +29,8 @@ class Descent {
   // Moves the probe, and returns the fall that is predicted from the best point.
   double advance();
 
-  // A model without tolls about the best point, with the latest Hessian.
-  QuadraticModel expand() const;
+  // Tells hindsight where a descent on a region has led, which is taken to be the probe.
+  void teach(Hindsight& hindsight) const;
 
   // At the best point. With tolls, it is what their dual point would show there.
   double objective() const { return best_.value + best_.dual_tolls; }
@@ -50,16 +50,15 @@ class Descent {
   };
 
   void add_tolls(Point& point);
-  void factor_metric();
+  void factor_metric(const ModelHessian& hessian, IndexSpan coordinates);
 
   const LinearProblem* linear_ = nullptr;
-  std::shared_ptr<const ModelHessian> hessian_;
-  Indices coordinates_;
-  Vector multipliers_;
+  Indices coordinates_;  // in the region's model
+  Vector multipliers_, planned_weights_;
   std::vector<TolledGroup> tolled_;
   Cholesky metric_;
   SecantMemory memory_;
-  Point best_, latest_;
+  Point first_, best_, latest_;
   bool overshot_ = false;
   Matrix step_, change_;
 };

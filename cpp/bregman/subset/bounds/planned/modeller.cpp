@@ -62,11 +62,14 @@ QuadraticModel Modeller::expand(const SubsetProblem& problem, const Tiles& tiles
   }
   QuadraticModel model;
   model.hessian =
-      node.hessian ? node.hessian : tile_hessian(linear, tiles, whole_.columns, points, 1);
+      node.hessian
+          ? node.hessian
+          : std::make_shared<ModelHessian>(tile_hessian(linear, tiles, whole_.columns, points, 1));
   const double value = whole_.value + add_ridge(linear, whole_.weights, whole_.gradient);
   Indices coordinates;
   model.hessian->locate(whole_.columns, coordinates);
   model.expand_at(coordinates, whole_.weights, value, whole_.gradient);
+  model.relax_signs(linear, whole_.columns);
   return model;
 }
 

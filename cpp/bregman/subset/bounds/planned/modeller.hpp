@@ -15,7 +15,7 @@ class Modeller {
   // The value and the gradient are those at the anchor, where every free weight is zero: at a fit
   // of more columns, one that separates some rows would seem to be worth nothing. The curvature is
   // the mean of the anchor's and that of a typical fit, if one is given, unless the node brings its
-  // own.
+  // own. Signs are relaxed.
   QuadraticModel expand(const SubsetProblem& problem, const Tiles& tiles, const Node& node,
                         const Subset* typical);
 

@@ -1,20 +1,11 @@
 #include "bregman/subset/bounds/planned/planned.hpp"
 
 #include "bregman/subset/bounds/shared_tables.hpp"
-
 namespace bregman {
 namespace {
 
 // Of the cutoff: a region that is any closer to it is lost in the margins of single precision.
 constexpr double kLeastSlack = 2e-4;
-
-std::shared_ptr<const QuadraticModel> with_signs_relaxed(const SubsetProblem& problem,
-                                                         const Node& node, QuadraticModel model) {
-  Indices columns;
-  problem.list_columns(node.groups(), columns);
-  model.relax_signs(problem.linear, columns);
-  return std::make_shared<const QuadraticModel>(std::move(model));
-}
 
 Region region_of(const SubsetProblem& problem, const Node& node,
                  std::shared_ptr<const QuadraticModel> model) {
@@ -25,10 +16,11 @@ Region region_of(const SubsetProblem& problem, const Node& node,
 
 // A child with more regions than this gets a model of its own. That costs a Hessian, and the
 // child's place in a bundle, so an accurate model is kept for up to twice as many.
-Index most_regions_for(const LinearProblem& linear, const Node& node, const QuadraticModel& model) {
+Index most_regions_for(const LinearProblem& linear, const ModelError& error,
+                       const QuadraticModel& model) {
   constexpr double kLeast = 40, kForEachPass = 0.5, kUsualSpread = 0.05;
   const double passes = hessian_passes(linear, model.pull.size() / model.hessian->count);
-  const double trust = std::clamp(kUsualSpread / node.model_error.spread(), 1.0, 2.0);
+  const double trust = std::clamp(kUsualSpread / error.spread(), 1.0, 2.0);
   return Index(trust * (kLeast + kForEachPass * passes));
 }
 
@@ -88,20 +80,22 @@ void Planned::sort_regions(const Proof& proof, Index attempt, Outcome& outcome) 
   regions_.clear();
 }
 
-// Splits a region that was refuted, by a model that was matched where that happened.
-bool Planned::plan_again(const Proof& proof, const Region& region, const Claim& refuted,
-                         Outcome& outcome) {
-  // The parts get the slack of the first plan's error, and this share of its shortfall.
-  constexpr double kOfShortfall = 0.5;
-  constexpr Index kMostRegions = 30;
+// Splits a region that was refuted. Its parts inherit whatever error their free groups do not
+// explain.
+bool Planned::plan_again(const Proof& proof, const Claim& refuted, Outcome& outcome) {
+  constexpr Index kMostParts = 12;  // more show a large error, which a new model would not share
+  const Region& region = refuted.region;
   if (region.places == 0 || !replanner_.start(proof.problem, region)) return false;
-  const double cutoff = proof.incumbents.cutoff();
-  const double slack = kLeastSlack * cutoff + kOfShortfall * std::abs(cutoff - refuted.optimum) +
-                       node_->model_error.spread() * distance_;
+  double error = region.predicted - refuted.optimum;
+  for (const auto [group, fall] : std::span(region.gains).last(region.free.size())) {
+    error -= error_.surplus()[group] * fall;
+  }
+  const double margin = double(refuted.attempt) * error_.spread() * distance_;
+  const double target = proof.incumbents.cutoff() * (1 + kLeastSlack) + error + margin;
   // Tolls are predicted only roughly, so they are given up where a plan has failed twice.
-  const Planner::Goal goal{cutoff + slack, kMostRegions, refuted.attempt == 1};
-  while (replanner_.plan_next(goal, regions_)) continue;
-  if (replanner_.has_overshot()) {
+  const Planner::Goal goal{target, kMostParts, refuted.attempt == 1, error_.surplus()};
+  while (replanner_.plan_next(goal, regions_) && length(regions_) <= kMostParts) continue;
+  if (replanner_.has_overshot() || length(regions_) > kMostParts) {
     regions_.clear();
     return false;
   }
@@ -111,7 +105,7 @@ bool Planned::plan_again(const Proof& proof, const Region& region, const Claim& 
 
 // Leaves the claims that replace those which were refuted.
 void Planned::judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outcome) {
-  constexpr Index kMostAttempts = 5;  // after which a region gets a model of its own
+  constexpr Index kMostAttempts = 3;  // after which a region gets a model of its own
   outcome.work += certifier_.run(proof, tiles, claims_);
   judged_.swap(claims_);
   claims_.clear();
@@ -120,9 +114,7 @@ void Planned::judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outc
       node_->bound = std::max(node_->bound, claim.bound);
       continue;
     }
-    if (claim.attempt == 1) {
-      node_->model_error.add((claim.region.predicted - claim.optimum) / distance_);
-    }
+    if (claim.attempt == 1) error_.learn(claim.region, claim.optimum, distance_);
     if (claim.verdict == Claim::kCertified) {
       outcome.close(std::max(node_->bound, claim.bound));
       continue;
@@ -130,12 +122,7 @@ void Planned::judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outc
     Node rest = node_of(*node_, claim.region);
     const bool may_plan = claim.verdict == Claim::kRefuted && claim.attempt < kMostAttempts &&
                           rest.has_choice(proof.problem);
-    if (may_plan) {
-      Region again = claim.region;
-      again.model = with_signs_relaxed(proof.problem, rest, *claim.region.model);
-      if (plan_again(proof, again, claim, outcome)) continue;
-      if (plan_again(proof, region_of(proof.problem, rest, again.model), claim, outcome)) continue;
-    }
+    if (may_plan && plan_again(proof, claim, outcome)) continue;
     rest.needs_precision |= claim.verdict == Claim::kUndecided;
     outcome.children.push_back(std::move(rest));
   }
@@ -149,39 +136,46 @@ void Planned::bequeath(const QuadraticModel& model, double cutoff, Outcome& outc
   for (Node& child : outcome.children) {
     if (is_settled) child.hessian = model.hessian;
     child.bound = node_->bound;
-    child.model_error = node_->model_error;
   }
 }
 
 bool Planned::plan_and_certify(const Proof& proof, const Tiles& tiles, Node& node,
                                Outcome& outcome) {
-  constexpr Index kClaimsInABatch = 24;  // after each, the model's error is known better
+  // After each batch of claims the model's error is known better, so they start small and double.
+  constexpr Index kFirstBatch = 2, kLargestBatch = 24;
   // A refuted claim costs about ten, so predictions must clear the cutoff by this many spreads.
-  constexpr double kSpreads = 2;
+  constexpr double kSpreads = 1.9;
   const SubsetProblem& problem = proof.problem;
   const Subset best = proof.incumbents.best();
   const double charge = problem.charge(node.fixed);
   if (!modeller_.fit_anchor(problem, tiles, best.objective - charge, node)) return false;
   const auto model =
-      with_signs_relaxed(problem, node, modeller_.expand(problem, tiles, node, &best));
+      std::make_shared<QuadraticModel>(modeller_.expand(problem, tiles, node, &best));
   const Region whole = region_of(problem, node, model);
   if (!planner_.start(problem, whole)) return false;
 
   const double cutoff = proof.incumbents.cutoff();
-  const Index most_regions = most_regions_for(problem.linear, node, *model);
+  error_ = proof.tables.model_error();
+  error_.renew();
+  const Index most_regions = most_regions_for(problem.linear, error_, *model);
   node_ = &node;
-  node.model_error.weaken();
   distance_ = cutoff < kInfinity ? std::abs(model->anchor_value + charge - cutoff) : 0;
   regions_.clear();
   claims_.clear();
+  certifier_.take_up(*model);
   if (node.accuracy > 0) claims_.push_back({whole, 1, node.accuracy});
+  Index batch = kFirstBatch;
   for (bool has_more = true; has_more || !claims_.empty();) {
-    const double error = node.model_error.mean + kSpreads * node.model_error.spread();
-    const double target = cutoff * (1 + kLeastSlack) + error * distance_;
-    if (has_more) has_more = planner_.plan_next({target, most_regions, true}, regions_);
+    const double margin = kSpreads * error_.spread() * distance_;
+    const double target = cutoff * (1 + kLeastSlack) + margin;
+    const Planner::Goal goal{target, most_regions, true, error_.surplus()};
+    if (has_more) has_more = planner_.plan_next(goal, regions_);
     sort_regions(proof, 1, outcome);
-    if (!has_more || length(claims_) >= kClaimsInABatch) judge_claims(proof, tiles, outcome);
+    if (has_more && length(claims_) < batch) continue;
+    judge_claims(proof, tiles, outcome);
+    batch = std::min(2 * batch, kLargestBatch);
   }
+  proof.tables.keep(error_);
   bequeath(*model, cutoff, outcome);
   return true;
 }

@@ -4,15 +4,28 @@
 
 namespace bregman {
 
+// Stacks the group that was tried last.
+void Planner::push(Gain gain) {
+  stack_.push_back(
+      {gain, elimination_.depth(), surplus() + (scale_of(gain.group) - 1) * gain.fall});
+  elimination_.push();
+}
+
+void Planner::pop(Index height) {
+  if (height == length(stack_)) return;
+  elimination_.pop(stack_[height].depth);
+  stack_.resize(height);
+}
+
 Addition Planner::try_adding(Index group) {
-  const double fall = gain(group);
+  const double fall = model_gain(group);
   return {fall, goal_.may_toll && fall < kInfinity ? elimination_.weight_norm() : 0};
 }
 
 bool Planner::push_all(IndexSpan groups) {
   for (const Index group : groups) {
     problem_->linear.watch.check();
-    if (gain(group) == kInfinity) return false;
+    if (model_gain(group) == kInfinity) return false;
     elimination_.push();
   }
   return true;
@@ -53,7 +66,7 @@ void Planner::rank(Level& level) {
   level.rest.clear();
   for (const Index group : level.free) {
     const Addition alone = try_adding(group);
-    level.rest.push_back({alone.gain - charge_of(group), group, alone});
+    level.rest.push_back({scale_of(group) * alone.gain - charge_of(group), group, alone});
   }
   sort(level);
   level.free.clear();
@@ -107,9 +120,10 @@ bool Planner::cover_weakest(Level& level, Index places, bool must_use_one) {
       const Toll tolled(addition, toll + charge_of(next.group) - prepaid,
                         problem_->linear.penalty.ridge());
       const double saving = tolled.slope > 0 ? addition.gain - tolled.gain : 0;
-      fits = addition.gain - saving < room(region.charge) + saved;
+      const Gain gain{next.group, addition.gain - saving};
+      fits = scale_of(gain.group) * gain.fall < room(region.charge) + saved;
       if (fits) {
-        elimination_.push();
+        push(gain);
         saved += saving;
         region.free.push_back(next.group);
         if (goal_.may_toll) region.tolls.push_back(tolled);
@@ -124,6 +138,10 @@ bool Planner::cover_weakest(Level& level, Index places, bool must_use_one) {
   if (!took_any && must_use_one) return false;
   level.free.insert(level.free.end(), region.free.begin(), region.free.end());
   region.predicted = elimination_.value() + region.charge + saved;
+  region.expected = region.predicted - surplus();
+  if (!goal_.surplus.empty()) {
+    for (const Stacked& stacked : stack_) region.gains.push_back(stacked.gain);
+  }
   emit(std::move(region));
   return took_any;
 }
@@ -131,9 +149,9 @@ bool Planner::cover_weakest(Level& level, Index places, bool must_use_one) {
 // With the first region stacked. What a group adds to that says as much of it as its gain alone.
 void Planner::rerank(Level& level) {
   for (Ranked& each : level.rest) {
-    const double added = gain(each.group);
-    each.net_gain =
-        (added < kInfinity ? std::sqrt(each.alone.gain * added) : added) - charge_of(each.group);
+    const double added = model_gain(each.group);
+    const double mean = added < kInfinity ? std::sqrt(each.alone.gain * added) : added;
+    each.net_gain = scale_of(each.group) * mean - charge_of(each.group);
   }
   sort(level);
 }
@@ -141,23 +159,24 @@ void Planner::rerank(Level& level) {
 // After the first region: more of its kind, or else the weakest group alone.
 void Planner::cover_last_place(Index depth) {
   Level& level = levels_[depth];
-  const Index stacked = elimination_.depth();
+  const Index stacked = length(stack_);
   const bool took_any = cover_weakest(level, 1, true);
-  elimination_.pop(stacked);
+  pop(stacked);
   if (!took_any) mark_covered(level, cover_next(depth, 1, false));
 }
 
 // Stacks the first group, and the next ones while they all gain less than the allowance beyond the
 // least of their charges. Returns how many, which is none if the first is singular.
 Index Planner::push_bundle(std::span<const Ranked> rest, double allowance, double& least_charge) {
-  const double before = elimination_.value();
+  const double before = value();
   Index count = 0;
   least_charge = kInfinity;
   for (const Ranked& next : rest) {
     const double charge = std::min(least_charge, charge_of(next.group));
-    const double total = before - elimination_.value() + gain(next.group);
+    const Gain gain{next.group, model_gain(next.group)};
+    const double total = before - value() + scale_of(gain.group) * gain.fall;
     if (total == kInfinity || (count > 0 && total - charge >= allowance)) break;
-    elimination_.push();
+    push(gain);
     least_charge = charge;
     ++count;
   }
@@ -169,7 +188,7 @@ Index Planner::cover_bundle(Index depth, Index places, Index most) {
   // A bundle may use this many times its even share of the room, since those after it are weaker.
   constexpr double kSharesOfRoom = 1.7;
   const Level& level = levels_[depth];
-  const Index stacked = elimination_.depth();
+  const Index stacked = length(stack_);
   const double allowance = kSharesOfRoom * room(level.charge) / double(places);
   double least_charge;
   const Index pushed = push_bundle(std::span(level.rest).first(most), allowance, least_charge);
@@ -188,7 +207,7 @@ Index Planner::cover_bundle(Index depth, Index places, Index most) {
     visit(depth + 1, places - 1);
   }
   stack.resize(stack.size() - count);
-  elimination_.pop(stacked);
+  pop(stacked);
   return count;
 }
 
@@ -210,11 +229,11 @@ void Planner::mark_covered(Level& level, Index count) {
 }
 
 void Planner::open(Level& level, Index places) {
-  const Index stacked = elimination_.depth();
+  const Index stacked = length(stack_);
   rank(level);
   cover_weakest(level, places, false);
   if (places > 1) rerank(level);
-  elimination_.pop(stacked);
+  pop(stacked);
 }
 
 // Past the limit on regions, or after an overshoot, its cover is incomplete and must be discarded.
@@ -284,6 +303,7 @@ bool Planner::start(const SubsetProblem& problem, const Region& whole) {
   levels_[0].charge = whole.charge - whole.prepaid;
   model_ = whole.model;
   elimination_.reset(*model_);
+  stack_.clear();
   if (elimination_.gain(problem.base_columns) == kInfinity) return false;
   elimination_.push();
   return push_all(fixed_) && push_all(bundled_);

@@ -15,9 +15,10 @@ namespace bregman {
 class Planner {
  public:
   struct Goal {
-    double target;       // the objective that a region should be predicted to reach
-    Index most_regions;  // for each of the node's children; a larger child is left unplanned
-    bool may_toll;       // then predictions are rough, even by the model
+    double target;        // the objective that a region should be predicted to reach
+    Index most_regions;   // for each of the node's children; a larger child is left unplanned
+    bool may_toll;        // then predictions are rough, even by the model
+    Values surplus = {};  // if given, the share by which each group gains more than the model says
   };
 
   // Starts on a region with a model. Returns false if that is singular on all but the free groups.
@@ -43,11 +44,23 @@ class Planner {
     std::vector<Ranked> rest;  // the others, the weakest first
     double charge;
   };
+  struct Stacked {
+    Gain gain;
+    Index depth;     // of the elimination, below it
+    double surplus;  // its own and that of those below
+  };
 
-  double gain(Index group) { return elimination_.gain(problem_->columns_of[group]); }
+  double model_gain(Index group) { return elimination_.gain(problem_->columns_of[group]); }
+  double scale_of(Index group) const {
+    return goal_.surplus.empty() ? 1 : 1 + goal_.surplus[group];
+  }
+  double surplus() const { return stack_.empty() ? 0 : stack_.back().surplus; }
+  double value() const { return elimination_.value() - surplus(); }
+  void push(Gain gain);
+  void pop(Index height);
   Addition try_adding(Index group);
   double charge_of(Index group) const { return problem_->constraints.charge(group); }
-  double room(double charge) const { return elimination_.value() + charge - goal_.target; }
+  double room(double charge) const { return value() + charge - goal_.target; }
   bool push_all(IndexSpan groups);
   bool is_dominated(IndexSpan free);
   void emit(Region region);
@@ -75,6 +88,7 @@ class Planner {
   Index places_ = 0, region_limit_ = 0;
   bool is_ranked_ = false, bundles_children_ = true, overshot_ = false;
   Elimination elimination_;
+  std::vector<Stacked> stack_;  // the groups beyond those that the plan started with
   std::vector<Level> levels_;
   Indices fixed_, bundled_, all_;
 };

@@ -6,6 +6,12 @@
 
 namespace bregman {
 
+// What adding a group lowers a model's objective by.
+struct Gain {
+  Index group;
+  double fall;
+};
+
 // The supports that hold the fixed groups, some of the bundled ones, and up to `places` free ones.
 struct Region {
   static constexpr double kUnplanned = -kInfinity;
@@ -21,6 +27,8 @@ struct Region {
   double charge = 0;              // that each of its supports pays at least
   double prepaid = 0;             // the part of that which is a free group's, when one must be used
   double predicted = kUnplanned;  // its bound, by the model
+  double expected = kUnplanned;   // the same, less the surpluses that the plan allowed for
+  std::vector<Gain> gains = {};   // of the groups that the plan added, on the way to that
   std::vector<Toll> tolls = {};   // empty, or for each free group
   double refund = 0;
   std::shared_ptr<const QuadraticModel> model = {};

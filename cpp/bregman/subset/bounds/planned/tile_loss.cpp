@@ -10,21 +10,22 @@ namespace {
 EIGEN_ALWAYS_INLINE void exponentiate_tile(Tile& x) {
   constexpr Index kAtOnce = 4;
   constexpr float kFloor = -30, kLog2High = 0x1.62e4p-1f, kLog2Low = 0x1.7f7d1cp-20f;
-  // Adding this rounds to an integer, and leaves it in the lowest bits with an exponent's bias.
-  constexpr float kRound = 0x1.8p23f + 127;
-  constexpr float kSeries[] = {1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1.0f, 1.0f};
+  constexpr float kRound = kToExponent<float>;
+  // The polynomial with the least relative error within log(2) / 2 of zero, from its fifth power.
+  constexpr float kSeries[] = {0.008290285f, 0.041898098f, 0.16667637f,
+                               0.49999148f,  0.9999997f,   1.0f};
   for (Index first = 0; first < kPacksInTile; first += kAtOnce) {
     Lanes rest[kAtOnce], power[kAtOnce], sum[kAtOnce];
-    for (Index p = 0; p < kAtOnce; ++p) rest[p] = x[first + p].max(kFloor);
+    for (Index p = 0; p < kAtOnce; ++p) rest[p] = max(x[first + p], kFloor);
     for (Index p = 0; p < kAtOnce; ++p) power[p] = rest[p] * std::numbers::log2e_v<float> + kRound;
     for (Index p = 0; p < kAtOnce; ++p) sum[p] = power[p] - kRound;
     for (Index p = 0; p < kAtOnce; ++p) rest[p] -= sum[p] * kLog2High;
     for (Index p = 0; p < kAtOnce; ++p) rest[p] -= sum[p] * kLog2Low;
-    for (Index p = 0; p < kAtOnce; ++p) sum[p] = 1.0f / 720;
-    for (const float term : kSeries) {
+    for (Index p = 0; p < kAtOnce; ++p) sum[p] = kSeries[0];
+    for (const float term : std::span(kSeries).subspan<1>()) {
       for (Index p = 0; p < kAtOnce; ++p) sum[p] = sum[p] * rest[p] + term;
     }
-    for (Index p = 0; p < kAtOnce; ++p) x[first + p] = sum[p] * power[p].lowest_bits_as_exponent();
+    for (Index p = 0; p < kAtOnce; ++p) x[first + p] = sum[p] * power_of_two(power[p]);
   }
 }
 
@@ -58,10 +59,10 @@ class ClassTiles : public TileLoss {
         product = product * (totals[p] * totals[p + 1]);
         value += excesses[p] + excesses[p + 1];
       }
-      value = weights_[tile][0] * (value + product.log());
+      value = weights_[tile][0] * (value + log(product));
     } else {
       for (Index p = 0; p < kPacksInTile; ++p) {
-        value += weights_[tile][p] * (totals[p].log() + excesses[p]);
+        value += weights_[tile][p] * (log(totals[p]) + excesses[p]);
       }
     }
     sums.value += value;
@@ -78,15 +79,14 @@ class SigmoidTiles final : public ClassTiles {
   SigmoidTiles(const Sample& sample, const TileRows& rows) : ClassTiles(sample, rows) {}
 
   void evaluate(Index tile, Tile* scores, TileSums& sums) const override {
-    constexpr float kSteep = 1e30f;  // makes a step of any score whose exponential is not 1
     Tile totals, excesses;
-    for (Index p = 0; p < kPacksInTile; ++p) totals[p] = -(*scores)[p].abs();
+    for (Index p = 0; p < kPacksInTile; ++p) totals[p] = negative_abs((*scores)[p]);
     exponentiate_tile(totals);
     for (Index p = 0; p < kPacksInTile; ++p) {
       const Lanes sign = kSigns[label(tile, p)], tail = totals[p];
-      excesses[p] = (sign * (*scores)[p]).max(0.0f);
+      excesses[p] = max(sign * (*scores)[p], 0.0f);
       totals[p] = tail + 1.0f;
-      const Lanes odds = (excesses[p] * kSteep).min(1.0f).max(tail);
+      const Lanes odds = if_less(0.0f, excesses[p], 1.0f, tail);
       (*scores)[p] = sign * weights_[tile][p] * odds / totals[p];
     }
     add_log_loss(tile, totals, excesses, sums);
@@ -94,10 +94,10 @@ class SigmoidTiles final : public ClassTiles {
 
   void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
     Tile& tails = *scores;
-    for (Lanes& tail : tails) tail = -tail.abs();
+    for (Lanes& tail : tails) tail = negative_abs(tail);
     exponentiate_tile(tails);
     for (Index p = 0; p < kPacksInTile; ++p) {
-      (*pairs)[p] += weights_[tile][p] * tails[p] / (tails[p] + 1.0f).square();
+      (*pairs)[p] += weights_[tile][p] * tails[p] / square(tails[p] + 1.0f);
     }
   }
 
@@ -139,7 +139,7 @@ class SoftmaxTiles final : public ClassTiles {
     for (Index p = 0; p < kPacksInTile; ++p) {
       Lanes total = 0.0f;
       for (Index c = 0; c < classes_; ++c) total += scores[c][p];
-      const Lanes scale = weights_[tile][p] / total.square();
+      const Lanes scale = weights_[tile][p] / square(total);
       for (Index c = 0; c + 1 < classes_; ++c) {
         const Lanes share = scale * scores[c][p];
         Tile* row = pairs + Loss::pair_index(c, 0);
@@ -156,7 +156,7 @@ class SoftmaxTiles final : public ClassTiles {
     Tile top;
     for (Lanes& lanes : top) lanes = 0.0f;
     for (Index c = 0; c + 1 < classes_; ++c) {
-      for (Index p = 0; p < kPacksInTile; ++p) top[p] = top[p].max(scores[c][p]);
+      for (Index p = 0; p < kPacksInTile; ++p) top[p] = max(top[p], scores[c][p]);
     }
     for (Index p = 0; p < kPacksInTile; ++p) shortfalls[p] = top[p] - scores[label(tile, p)][p];
     for (Index c = 0; c < classes_; ++c) {
@@ -196,7 +196,7 @@ class LinkTiles final : public ClassTiles {
         scores[rival][p] = weight * terms.value;
       });
       scores[own_score(tile, p)][p] = -weight * given;
-      squares += 2.0f * weight * given.square();
+      squares += 2.0f * weight * square(given);
     }
     sums.value += value;
     sums.magnitude += value + constants * count;
@@ -279,8 +279,8 @@ class PoissonTiles final : public TileLoss {
       const Lanes &weight = weights_[tile][p], &y = rates_[tile][p], &log_y = logs_[tile][p];
       const Lanes z = (*scores)[p], mean = means[p];
       value += weight * (mean - y + y * (log_y - z));
-      magnitude += weight * (mean + y + y * (log_y.abs() + z.abs()));
-      squares += weight * (mean + y).square();
+      magnitude += weight * (mean + y + y * (abs(log_y) + abs(z)));
+      squares += weight * square(mean + y);
       (*scores)[p] = weight * (mean - y);
     }
     sums.value += value;
@@ -304,7 +304,7 @@ class PoissonTiles final : public TileLoss {
   static Tile means_at(const Tile& scores) {
     constexpr float kCeiling = 80;
     Tile means;
-    for (Index p = 0; p < kPacksInTile; ++p) means[p] = scores[p].min(kCeiling);
+    for (Index p = 0; p < kPacksInTile; ++p) means[p] = min(scores[p], kCeiling);
     exponentiate_tile(means);
     return means;
   }

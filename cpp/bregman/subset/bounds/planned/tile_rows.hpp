@@ -1,7 +1,8 @@
 #pragma once
 
 #include "bregman/linear/problem.hpp"
-#include "bregman/subset/bounds/lanes.hpp"
+#include "bregman/numerics/pack.hpp"
+#include "bregman/numerics/rounding.hpp"
 
 namespace bregman {
 

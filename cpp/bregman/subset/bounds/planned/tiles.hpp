@@ -26,7 +26,7 @@ struct Probe {
 };
 
 // A copy of the design in single precision, cut into tiles of rows. A tile is read from memory once
-// for dozens of probes, and scores, loss and gradient are all taken while it is in the cache.
+// for many probes, and scores, loss and gradient are all taken while it is in the cache.
 //
 // Rows are sorted so that indicators and ramps are constant in most tiles. There a column costs one
 // multiplication in place of one for each row.
@@ -39,6 +39,8 @@ class Tiles {
 
   static bool suit(const SubsetProblem& problem);
   explicit Tiles(const SubsetProblem& problem);
+
+  double bytes() const { return double(tiles_ * width_) * sizeof(Tile); }
 
   void evaluate(std::span<Probe* const> probes) const;
 

@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bregman/base/types.hpp"
+
 namespace bregman {
 
 // One group's fit under the plain ridge, as if in a single direction.
@@ -30,7 +32,7 @@ struct Toll {
       return;
     }
     const double excess = std::max(0.0, addition.gradient() - slope);
-    const double norm = excess / std::max(addition.curvature() - ridge, 1e-300);
+    const double norm = excess / std::max(addition.curvature() - ridge, kTiny);
     const bool pays_in_full = norm * ridge >= slope;
     gain = pays_in_full ? addition.gain - toll : excess * norm / 2;
     planned_norm = pays_in_full ? addition.norm : norm;
