@@ -328,3 +328,16 @@ def test_the_summary_and_the_plot_show_each_variable(shape):
     assert np.isin([*model.shapes_["income"].values, model.shapes_["income"].missing], drawn).all()
     with pytest.raises(ValueError, match="in use"):
         plot.shapes(model, ["age"])
+
+
+@pytest.mark.parametrize("shape", ["smooth", "steps"])
+def test_the_unit_of_exposure_changes_only_the_intercept(shape):
+    rng = np.random.default_rng(0)
+    X, years = rng.normal(size=(600, 3)), rng.uniform(0.5, 1.5, 600)
+    counts = rng.poisson(years * np.exp(2 + 0.5 * X[:, 0]) * rng.gamma(4, 0.25, 600))
+    by_year, by_day = (
+        AdditiveRegressor(loss="poisson", shape=shape).fit(X, counts / exposure, exposure)
+        for exposure in (years, 365 * years)
+    )
+    assert_allclose(365 * by_day.predict(X), by_year.predict(X), rtol=1e-3)
+    assert "exposure" in str(by_day.summary())

@@ -103,8 +103,9 @@ py::tuple fit_additive(py::handle task, py::handle segments, const py::dict& giv
   return batch.run<AdditiveWorkspace>([&](auto& work, IndexSpan rows, Watch watch, Record& record) {
     load_segment(work.data, linear.task, rows, watch, record);
     const Sample& sample = work.data.sample();
-    AdditiveTerms terms(plan, features, sample, *work.design, watch);
-    terms.refine(work.data.problem(linear.loss, Penalty(1), watch), work.solver);
+    const LinearProblem unpenalised = work.data.problem(linear.loss, Penalty(1), watch);
+    AdditiveTerms terms(plan, features, unpenalised, *work.design);
+    terms.refine(unpenalised, work.solver);
 
     const Indices signs = terms.signs(), variable_of = terms.variable_of();
     Fit fit;

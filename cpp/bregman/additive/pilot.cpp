@@ -1,5 +1,7 @@
 #include "bregman/additive/pilot.hpp"
 
+#include "bregman/linear/dispersion.hpp"
+
 namespace bregman {
 namespace {
 
@@ -9,28 +11,14 @@ LossState intercept_alone(const LinearProblem& problem) {
   return fit.loss;
 }
 
-// Weights above 1 count rows. Below 1 they are precisions or exposures of a single row.
-double dispersion_of(const LinearProblem& problem, const Matrix& gradient, double curvature) {
-  constexpr double kLeastShare = 1e-8;  // of the target's variance, for a fit that is exact
-  const Sample& sample = problem.sample;
-  const auto counted = sample.weight.array().max(1.0);
-  const double measured = (gradient.col(0).array().square() / counted).sum() / curvature;
-  if (!problem.loss.is_quadratic()) return std::max(1.0, measured);  // counts vary at least so much
-  const double variance =
-      sample.weight.dot((sample.target.array() - sample.target_mean()).square().matrix());
-  return std::max(measured, kLeastShare * variance / sample.total) +
-         std::numeric_limits<double>::min();
-}
-
 }  // namespace
 
 RowModel::RowModel(const LinearProblem& problem, const LossState& state)
     : gradient(state.gradient) {
   Matrix by_score;
-  problem.loss.own_curvature(state, by_score);
-  // One class's weights are redundant, so each score is stiffer than it would be alone.
-  curvature = by_score.rowwise().sum() / double(problem.loss.free_width());
-  if (problem.sample.classes() == 1) dispersion = dispersion_of(problem, gradient, curvature.sum());
+  problem.loss.stiffness(state, by_score);
+  curvature = by_score.rowwise().mean();
+  if (problem.sample.classes() == 1) dispersion = target_dispersion(problem, state, 0);
 }
 
 Pilot::Pilot(const LinearProblem& problem, const BinnedDesign& design, const Fit& fit)

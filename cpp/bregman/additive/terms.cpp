@@ -1,5 +1,6 @@
 #include "bregman/additive/terms.hpp"
 
+#include "bregman/additive/resolution.hpp"
 #include "bregman/additive/scales.hpp"
 #include "bregman/numerics/rounding.hpp"
 
@@ -7,48 +8,6 @@ namespace bregman {
 namespace {
 
 constexpr double kLargestValue = 1e305;  // the distance between two knots must not overflow
-
-// Weights above 1 count rows, and a lighter row is still one row.
-double counted_rows(const Sample& sample) {
-  return (sample.weight.array() > 0).select(sample.weight.array().max(1.0), 0.0).sum();
-}
-
-// Each row's claim on the knots: half by its weight, and half by its distance from the mean of y.
-// With rare events, half of that second share goes to where the events are.
-Vector importance_of(const Sample& sample) {
-  Vector surprise = sample.weight;
-  if (sample.classes() == 1) {
-    surprise.array() *= (sample.target.array() - sample.target_mean()).abs();
-  } else {
-    for (Index c = 0; c < sample.classes(); ++c) {
-      surprise.segment(sample.class_start[c], sample.class_size(c)) /= sample.class_total[c];
-    }
-  }
-  const double total = surprise.sum();
-  if (!(total > 0 && total < kInfinity)) return sample.weight;
-  return sample.weight + sample.total * (surprise / total);
-}
-
-// Pieces grow as the root of the information in y, which is the rows times the variance of a label.
-Index pieces_for(const AdditivePlan& plan, const Sample& sample) {
-  constexpr double kPerRoot = 1.5, kVarianceOfACoin = 0.25;
-  constexpr Index kFewest = 4, kMost = 64;
-  constexpr Index kCoarse = 12;  // more make proofs dearer, and gain little
-  constexpr Index kFewestFineSteps = 16, kMostFineSteps = 32;
-  constexpr Index kCoefficients = 1500;  // beyond these, Newton systems cost more than the rows do
-  const double variance = sample.classes() == 1
-                              ? kVarianceOfACoin
-                              : (1 - (sample.class_total / sample.total).squaredNorm()) / 2;
-  const double wanted = kPerRoot * std::sqrt(counted_rows(sample) * std::max(variance, 0.0));
-  const Index numbers = std::ranges::count_if(plan.variables, [](const VariablePlan& variable) {
-    return variable.form != Form::kLevels && !variable.excluded;
-  });
-  const Index affordable = kCoefficients / std::max<Index>(1, numbers * (sample.classes() - 1));
-  const Index pieces = std::min(Index(std::min<double>(wanted, kMost)),
-                                std::max(plan.coarse && !plan.stepped ? 0 : affordable, kCoarse));
-  return plan.stepped ? std::clamp(pieces, kFewestFineSteps, kMostFineSteps)
-                      : std::max(pieces, kFewest);
-}
 
 Indices with_mass(const Vector& mass) {
   Indices slots = first_indices(mass.size());
@@ -83,19 +42,20 @@ Index agreed_direction(Trend first, Trend second) {
 }  // namespace
 
 AdditiveTerms::AdditiveTerms(const AdditivePlan& plan, const Features& features,
-                             const Sample& sample, BinnedDesign& design, const Watch& watch)
+                             const LinearProblem& problem, BinnedDesign& design)
     : plan_(plan),
       features_(features),
-      sample_(sample),
+      sample_(problem.sample),
       design_(design),
-      watch_(watch),
-      importance_(importance_of(sample)),
+      watch_(problem.watch),
+      rows_(problem.loss.repeats().sum()),
+      importance_(importance_of(sample_)),
       terms_(plan.variables.size()) {
-  const Index pieces = pieces_for(plan, sample);
+  const Index pieces = pieces_for(plan, sample_, rows_);
   Sorter sorter;
   for (Index v = 0; v < count(); ++v) {
     if (plan.variables[v].excluded) continue;
-    watch.check();
+    watch_.check();
     const Vector x = read(v);
     terms_[v].direction = plan.variables[v].direction;
     place_edges(v, x, pieces, sorter);
@@ -179,18 +139,6 @@ void AdditiveTerms::choose_directions(const Pilot& pilot) {
   }
 }
 
-PartitionRules AdditiveTerms::card_rules(const Profile& fitted) const {
-  // A bin holds this share of the rows, and this many unless that would leave room for few bins.
-  constexpr double kLeastBinShare = 0.02, kLeastRows = 20, kEnoughShare = 0.2;
-  // A cut must bring this share of all that the variable explains, unless its gain is significant.
-  // The least price is low, since the pilot's effects are already shrunken.
-  constexpr double kShareExplained = 0.005, kLeastPrice = 0.02, kSignificant = 4;
-  const double price = std::clamp(kShareExplained * fitted.explained(), kLeastPrice, kSignificant);
-  const double share = std::clamp(kLeastRows / counted_rows(sample_), kLeastBinShare, kEnoughShare);
-  constexpr double kSlack = 1 - 1e-9;  // a bin of exactly that size passes, whatever the rounding
-  return {kMostBins, kSlack * share * sample_.total, price};
-}
-
 void AdditiveTerms::merge_bins(const Pilot& pilot) {
   // A variable that the others explain has no fitted effect, but may stand in for them in a subset.
   constexpr double kShareAlone = 0.002;
@@ -218,7 +166,8 @@ void AdditiveTerms::merge_intervals(Index v, std::span<const Profile> profiles) 
   if (!plan_.variables[v].edges) {
     std::vector<double> cuts;
     const Vector mass = term.mass.head(bins(v).ordinary());
-    for (const Index start : best_partition(profiles, mass, card_rules(profiles[0]))) {
+    const PartitionRules rules = card_rules(profiles[0], sample_, rows_);
+    for (const Index start : best_partition(profiles, mass, rules)) {
       cuts.push_back(term.edges[start - 1]);
     }
     term.edges = cuts;
@@ -249,9 +198,9 @@ void AdditiveTerms::merge_levels(Index v, std::span<const Profile> profiles, dou
   for (const Profile& profile : profiles) {
     fine.push_back({pooled(profile.pull), pooled(profile.curvature)});
   }
-  const bool is_noise = levels > kMostBins && evidence < 2 * double(levels - 1);
-  const Indices starts =
-      is_noise ? Indices() : best_partition(fine, pooled(term.mass), card_rules(fine[0]));
+  const PartitionRules rules = card_rules(fine[0], sample_, rows_);
+  const bool is_noise = levels > kMostCardBins && evidence < 2 * double(levels - 1);
+  const Indices starts = is_noise ? Indices() : best_partition(fine, pooled(term.mass), rules);
 
   Indices group_of(term.mass.size());
   for (Index rank = 0; rank < levels; ++rank) {
@@ -259,7 +208,7 @@ void AdditiveTerms::merge_levels(Index v, std::span<const Profile> profiles, dou
   }
   design_.variable(v).basis = Basis(bins(v), term.mass, false, group_of);
   // Noise gains a half for each level. The groups' own charge covers that for two levels each.
-  term.spent = double(std::max<Index>(0, levels - 2 * kMostBins)) / 2;
+  term.spent = double(std::max<Index>(0, levels - 2 * kMostCardBins)) / 2;
 }
 
 std::vector<double> AdditiveTerms::spent_parameters() const {

@@ -4,32 +4,18 @@
 #include "bregman/additive/binned_design.hpp"
 #include "bregman/additive/knots.hpp"
 #include "bregman/additive/pilot.hpp"
+#include "bregman/additive/plan.hpp"
 #include "bregman/linear/solver.hpp"
 
 namespace bregman {
-
-// What the caller says of one variable.
-struct VariablePlan {
-  Form form;
-  Values special;
-  std::optional<Values> edges;  // if they are given
-  Index direction;
-  bool excluded;
-};
-
-struct AdditivePlan {
-  std::vector<VariablePlan> variables;
-  bool stepped;  // whether bins are few and large, as on a scorecard
-  bool choose_directions;
-  bool coarse;  // whether curves should have few columns
-};
 
 // Bins the variables of one sample into a design, and then refines them. Refining outdates the
 // signs, and any fit that was made before.
 class AdditiveTerms {
  public:
-  AdditiveTerms(const AdditivePlan& plan, const Features& features, const Sample& sample,
-                BinnedDesign& design, const Watch& watch);
+  // `problem` is posed on `design`, whose columns are yet to be made. Its penalty plays no part.
+  AdditiveTerms(const AdditivePlan& plan, const Features& features, const LinearProblem& problem,
+                BinnedDesign& design);
 
   // Chooses directions and merges bins, as far as the plan asks, from a pilot fit under this loss.
   void refine(const LinearProblem& unpenalised, LinearSolver& solver);
@@ -48,8 +34,6 @@ class AdditiveTerms {
   Matrix effects(Index v, const Matrix& weights) const;
 
  private:
-  static constexpr Index kMostBins = 6;  // of a variable on a card
-
   struct Term {
     std::vector<double> edges;
     Index direction = 0;
@@ -68,13 +52,13 @@ class AdditiveTerms {
   void merge_bins(const Pilot& pilot);
   void merge_intervals(Index v, std::span<const Profile> profiles);
   void merge_levels(Index v, std::span<const Profile> profiles, double evidence);
-  PartitionRules card_rules(const Profile& fitted) const;
 
   const AdditivePlan& plan_;
   const Features& features_;
   const Sample& sample_;
   BinnedDesign& design_;
   Watch watch_;
+  double rows_;  // observations, which under exposures are not the sum of the weights
   Vector importance_;
   std::vector<Term> terms_;
 };

@@ -50,9 +50,7 @@ void LearnedLink::leave_rows_out(const LinearProblem& problem) {
   linear_.solve(problem, {.tolerance = is_wide() ? kFairFit : kExactFit}, logistic_);
   linear_.polish(problem, {}, logistic_);
   Matrix curvature;
-  problem.loss.own_curvature(logistic_.loss, curvature);
-  // One class's weights are redundant, so each score is stiffer than it would be alone.
-  curvature *= double(problem.loss.width()) / problem.loss.free_width();
+  problem.loss.stiffness(logistic_.loss, curvature);
   Leverage leverage(is_wide() ? Leverage::kEstimated : Leverage::kExact);
   left_out_.scores =
       leverage.left_out_scores(problem, logistic_, logistic_.loss.gradient, curvature);

@@ -157,7 +157,8 @@ class AdditiveModel(Selector, ScoreModel[Any]):
         if len(lines) > _MOST_BINS:
             notes.append(f"These are the first {_MOST_BINS} of {len(lines)} bins.")
         names = self._fitted_family().score_names()
-        header = ["variable", "bin", "rows", *(names if len(names) > 1 else ["effect"])]
+        counted = "exposure" if self._context.get("loss") == "poisson" else "rows"
+        header = ["variable", "bin", counted, *(names if len(names) > 1 else ["effect"])]
         intercept = ("(intercept)", "", "", *np.ravel(self.intercept_).tolist())
         return [" ".join(notes), Table(header, [intercept, *lines[:_MOST_BINS]])]
 
