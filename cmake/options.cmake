@@ -11,7 +11,11 @@ set(options -fno-math-errno)
 
 # These checks slow the compiler, and only a contributor can act on them.
 if(BREGMAN_WERROR)
-  list(APPEND options -Wall -Wextra -Wshadow -Werror)
+  list(APPEND options -Wall -Wextra -Werror)
+  # Among many files compiled as one, clang would object to a name that is private to another file.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" OR NOT BREGMAN_UNITY)
+    list(APPEND options -Wshadow)
+  endif()
 else()
   list(APPEND options -w -DEIGEN_NO_STATIC_ASSERT)
 endif()
