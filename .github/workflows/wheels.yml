@@ -21,7 +21,7 @@ jobs:
         with:
           python-version: "3.13"
       # Its settings are in pyproject.toml. It runs the quickstart from each wheel.
-      - run: python -m pip install "cibuildwheel>=3,<4"
+      - run: python -m pip install "cibuildwheel>=4,<5"
       - run: python -m cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v4
         with:
