@@ -26,7 +26,7 @@ void Record::add_rows(const char* name, const Eigen::Ref<const Matrix>& by_featu
 }
 
 Batch::Batch(Arguments& arguments, py::handle segments, Index rows)
-    : threads(std::clamp<Index>(segments.attr("threads").cast<Index>(), 1, 1024)),
+    : threads(std::clamp<Index>(segments.attr("threads").cast<Index>(), 1, kMostThreads)),
       session([this, progress = py::object(segments.attr("progress"))] {
         if (!progress.is_none()) progress(finished_.load(), objective.load(), bound.load());
       }),

@@ -51,6 +51,8 @@ class Record {
 
 class Batch {
  public:
+  static constexpr Index kMostThreads = 1024;  // more would only exhaust the system's stacks
+
   // `segments` is a bregman._engine.task.Segments.
   Batch(Arguments& arguments, py::handle segments, Index rows);
 

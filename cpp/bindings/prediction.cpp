@@ -1,36 +1,11 @@
 // The parts of prediction in which each row may belong to a different model.
-#include "bindings/session.hpp"
+#include "bindings/prediction.hpp"
+
 #include "bregman/calibration/score_scale.hpp"
-#include "bregman/data/row_products.hpp"
 #include "bregman/loss/probabilities.hpp"
 
 namespace bregman::bindings {
 namespace {
-
-// Fills `width` values for each row, by fill(run, model, values) for runs of rows that share a
-// model. `owner` is None for one model.
-template <class Fill>
-py::array_t<double> for_each_run(Arguments& arguments, py::handle owner, Index models, Index rows,
-                                 Index width, Fill fill) {
-  require(models > 0, "There is no model to predict with.");
-  const IndexSpan model_of =
-      owner.is_none() ? IndexSpan() : arguments.indices(owner, 0, models, rows);
-  py::array_t<double> result(rows * width);
-  double* out = result.mutable_data();
-  Session session;
-  const auto loop = [&] {
-    for (Index first = 0, end = 0; first < rows; first = end) {
-      const Index model = model_of.empty() ? 0 : model_of[first];
-      const Index limit = std::min(rows, (first / RowRun::kLongest + 1) * RowRun::kLongest);
-      for (end = model_of.empty() ? limit : first + 1; end < limit && model_of[end] == model;)
-        ++end;
-      fill(RowRun{first, end - first}, model, out + first * width);
-      if (end % RowRun::kLongest == 0) session.watch().check();
-    }
-  };
-  rows > 256 ? session.run_or_raise(loop) : loop();
-  return result;
-}
 
 py::array_t<double> interpolate(py::handle knots, py::handle values, py::handle offsets,
                                 py::handle owner, py::handle points, bool extrapolate) {
@@ -81,21 +56,6 @@ py::array linear_scores(py::handle X, py::handle coef, py::handle intercept, py:
   return std::visit(score_rows, features.matrix).reshape({features.rows, width});
 }
 
-// A field of bregman._engine.records.Records.
-struct Field {
-  Field(Arguments& arguments, py::handle pair)
-      : values(arguments.vector<double>(py::object(pair[py::int_(0)]))),
-        offsets(arguments.offsets(py::object(pair[py::int_(1)]), length(values))) {}
-
-  Index models() const { return length(offsets) - 1; }
-  Values of(Index model) const {
-    return values.subspan(offsets[model], offsets[model + 1] - offsets[model]);
-  }
-
-  Values values;
-  IndexSpan offsets;
-};
-
 // Calls visit(position among `stored`, value) for a row's cells in those rising columns.
 template <class Scalar, class Visit>
 void for_each_stored(const DenseInput<Scalar>& x, Index row, Values stored, Visit visit) {
@@ -113,8 +73,8 @@ void for_each_stored(const SparseInput& x, Index row, Values stored, Visit visit
 }
 
 // The `width` scores of models that store only some columns. Cells in the others are not read.
-py::array compact_scores(py::handle X, py::handle given_columns, py::handle given_coef,
-                         py::handle given_intercept, py::handle owner, Index width) {
+py::array compact_scores(py::handle X, const py::tuple& given_columns, const py::tuple& given_coef,
+                         const py::tuple& given_intercept, py::handle owner, Index width) {
   Arguments arguments;
   const Features features = arguments.matrix(X);
   const Field columns(arguments, given_columns), coef(arguments, given_coef),
@@ -152,7 +112,7 @@ py::array_t<double> probabilities(
   py::array_t<double> result({rows, std::max<Index>(width, 2)});
   double* out = result.mutable_data();
   std::optional<ReleasedGil> release;
-  if (rows > 256) release.emplace();
+  if (rows > kMostRowsWithGil) release.emplace();
   softmax_rows(given.data(), rows, width, out);
   release.reset();
   return result;
