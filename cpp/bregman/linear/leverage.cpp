@@ -128,8 +128,18 @@ double Leverage::probe_freedom(const LinearProblem& problem, const Vector& curva
     probe.start(ridge, columns_);
   }
   const double rows = double(is_real.count());
-  solver_.solve(ridge, {.tolerance = kAccuracy / rows}, probe);
-  return rows - 2 * probe.objective;
+  const auto freedom_after = [&](Index most_rounds) {
+    solver_.solve(ridge, {.tolerance = kAccuracy / rows, .max_iterations = most_rounds}, probe);
+    return rows - 2 * probe.objective;
+  };
+  // The estimate only rises, and the truth is at most the number of columns. Where leverages are
+  // small, that bound serves once it is near.
+  constexpr Index kFirstRounds = 6;
+  constexpr double kNearlyAll = 0.8, kSmallLeverage = 0.25;
+  const double columns = double(length(columns_));
+  const bool may_round_up = method_ == kRough && columns < kSmallLeverage * rows;
+  if (may_round_up && freedom_after(kFirstRounds) > kNearlyAll * columns) return columns;
+  return freedom_after(LinearSettings().max_iterations);
 }
 
 // The reach without correlations is scaled so that the leverages have the sum that a probe finds.

@@ -10,8 +10,8 @@ namespace bregman {
 class Leverage {
  public:
   // An estimate costs about one rough fit, where the exact answer needs two Hessians for each
-  // score.
-  enum Method { kExact, kEstimated };
+  // score. A rough one may be a fifth off in the leverages' sum, so it cannot compare ridges.
+  enum Method { kExact, kEstimated, kRough };
   explicit Leverage(Method method = kExact) : method_(method) {}
 
   // Each row's scores, had one of its observations been left out: a Newton step from the optimum.

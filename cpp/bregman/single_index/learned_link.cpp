@@ -51,7 +51,7 @@ void LearnedLink::leave_rows_out(const LinearProblem& problem) {
   linear_.polish(problem, {}, logistic_);
   Matrix curvature;
   problem.loss.stiffness(logistic_.loss, curvature);
-  Leverage leverage(is_wide() ? Leverage::kEstimated : Leverage::kExact);
+  Leverage leverage(is_wide() ? Leverage::kRough : Leverage::kExact);
   left_out_.scores =
       leverage.left_out_scores(problem, logistic_, logistic_.loss.gradient, curvature);
   left_out_.weights = logistic_.weights;
