@@ -41,7 +41,7 @@ def cases(size: Size) -> Iterator[Case]:
         )
 
     for rows, classes in size.up_to(
-        [(200, 3)], [(2000, 3), (2000, 10)], [(10**4, 100), (10**4, 1000)]
+        [(200, 3)], [(2000, 3), (2000, 10), (50_000, 10), (5000, 26)], [(10**4, 100), (10**4, 1000)]
     ):
         yield Case(
             f"calibrator/matrix/{rows}x{classes}",

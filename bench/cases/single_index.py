@@ -1,29 +1,54 @@
 """Models that learn their link. No package fits these, so the peers fit simpler models."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from bregman import BregmanTronClassifier, LearnedLinkClassifier, SLIsotronRegressor
 
-from ..harness.case import Case, our_fit, peer
+from ..harness.case import Call, Case, Contender, our_fit, peer
 from ..harness.data import Data, binary, multiclass, regression, sparse_binary
-from ..harness.metrics import LOG_LOSS, SQUARED_ERROR, predict, predict_proba
+from ..harness.metrics import LOG_LOSS, SQUARED_ERROR, Metric, predict, predict_proba
 from ..harness.options import Size
 from .linear import sklearn_peers
 
 ROUNDS = 50
-_ISOTRON = peer("scipy", "isotron", "Isotron", rounds=ROUNDS)
+_TRIED = (1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50, 64, 80, 100)
+_BRIER = SQUARED_ERROR.held_out(predict_proba)
 
 
-def bregmantron(name: str, build: Callable[[], Data], target: str = "labels") -> Case:
-    own = our_fit(BregmanTronClassifier, target=target, max_iter=ROUNDS, tol=0)
-    metric = SQUARED_ERROR.held_out(predict_proba)
-    return Case(name, build, metric, [own, _ISOTRON], comparable=target == "labels")
+def to_same_error(name: str, build: Callable[[], Data], estimator: type, metric: Metric) -> Case:
+    """Each side runs the fewest rounds that bring it to the best held-out error that both reach."""
+    sides: list[Callable[[int], Contender]] = [
+        lambda rounds: our_fit(estimator, max_iter=rounds),
+        lambda rounds: peer("scipy", "isotron", "Isotron", rounds=rounds),
+    ]
+
+    def prepare(side: int, data: Data) -> Call:
+        errors = np.array(
+            [[metric.score(of(rounds).prepare(data)(), data) for rounds in _TRIED] for of in sides]
+        )
+        goal = errors.min(axis=1).max() * (1 + metric.tolerance)
+        return sides[side](_TRIED[np.argmax(errors[side] <= goal)]).prepare(data)
+
+    contenders = [replace(of(1), prepare=partial(prepare, side)) for side, of in enumerate(sides)]
+    return Case(name, build, metric, contenders)
+
+
+def bregmantron(name: str, build: Callable[[], Data]) -> Case:
+    return to_same_error(name, build, BregmanTronClassifier, _BRIER)
 
 
 def slisotron(name: str, build: Callable[[], Data]) -> Case:
-    own = our_fit(SLIsotronRegressor, max_iter=ROUNDS, tol=0)
-    return Case(name, build, SQUARED_ERROR.held_out(predict), [own, _ISOTRON])
+    return to_same_error(name, build, SLIsotronRegressor, SQUARED_ERROR.held_out(predict))
+
+
+def previous_target(name: str, build: Callable[[], Data]) -> Case:
+    own = our_fit(BregmanTronClassifier, target="previous", max_iter=ROUNDS, tol=0)
+    contenders = [own, peer("scipy", "isotron", "Isotron", rounds=ROUNDS)]
+    return Case(name, build, _BRIER, contenders, comparable=False)
 
 
 def learned_link(name: str, build: Callable[[], Data], columns: int, classes: int) -> Case:
@@ -36,7 +61,7 @@ def cases(size: Size) -> Iterator[Case]:
         shape, build = f"{rows}x{columns}", partial(binary, rows, columns)
         yield bregmantron(f"bregmantron/labels/{shape}", build)
         if rows <= 10**4:
-            yield bregmantron(f"bregmantron/previous/{shape}", build, "previous")
+            yield previous_target(f"bregmantron/previous/{shape}", build)
         yield slisotron(f"slisotron/{shape}", partial(regression, rows, columns))
 
     for rows, columns in size.up_to(

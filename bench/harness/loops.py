@@ -1,4 +1,4 @@
-"""One model for each key, as it is done without `fit_batch`."""
+"""Many calls as one: a model for each key, or for each of several inputs."""
 
 import multiprocessing
 from collections.abc import Callable
@@ -37,6 +37,26 @@ def per_key(contender: Contender, workers: int = 1) -> Contender:
         name=f"{contender.name} loop" + f", {workers} processes" * (workers > 1),
         prepare=lambda data: partial(_fit_all, fit, data, workers),
     )
+
+
+def on_several_inputs(contender: Contender, count: int) -> Contender:
+    """Runs on noisier copies of the data, and last on the data itself, whose result it returns.
+
+    A processor learns the branches that one small input takes, which no user's next input repeats.
+    """
+
+    def prepare(data: Data) -> Call:
+        noises = np.random.default_rng(0).standard_normal((count - 1, len(data.y)))
+        inputs = [*(replace(data, y=data.y + noise) for noise in noises), data]
+        return partial(_last_of, [contender.prepare(own) for own in inputs])
+
+    return replace(contender, prepare=prepare)
+
+
+def _last_of(calls: list[Call]) -> Any:
+    for call in calls[:-1]:
+        call()
+    return calls[-1]()
 
 
 def _fit_one(prepare: Callable[[Data], Call], data: Data) -> Any:
