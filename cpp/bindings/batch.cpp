@@ -84,25 +84,25 @@ py::tuple Batch::run_with(const std::function<Worker()>& make_worker) {
 
 // Each name becomes a pair: every model's values end to end, and the offset of each model's.
 py::dict Batch::gather(std::vector<Record>& records) {
-  struct Field {
+  struct Joined {
     std::string_view name;
     py::array_t<Index> offsets;
     Index* offset;
     double* next = nullptr;
   };
-  std::vector<Field> fields;
-  const auto field_named = [&](std::string_view name) -> Field& {
-    const auto found = std::ranges::find(fields, name, &Field::name);
+  std::vector<Joined> fields;
+  const auto field_named = [&](std::string_view name) -> Joined& {
+    const auto found = std::ranges::find(fields, name, &Joined::name);
     if (found != fields.end()) return *found;
     py::array_t<Index> offsets(length(records) + 1);
     std::fill_n(offsets.mutable_data(), offsets.size(), 0);
-    return fields.emplace_back(Field{name, offsets, offsets.mutable_data()});
+    return fields.emplace_back(Joined{name, offsets, offsets.mutable_data()});
   };
   for (Index s = 0; s < length(records); ++s) {
     for (const auto& [name, count] : records[s].fields_) field_named(name).offset[s + 1] += count;
   }
   py::dict gathered;
-  for (Field& field : fields) {
+  for (Joined& field : fields) {
     std::partial_sum(field.offset, field.offset + length(records) + 1, field.offset);
     py::array_t<double> values(field.offset[length(records)]);
     field.next = values.mutable_data();
@@ -111,7 +111,7 @@ py::dict Batch::gather(std::vector<Record>& records) {
   for (Record& record : records) {
     const double* from = record.values_.data();
     for (const auto& [name, count] : record.fields_) {
-      Field& field = field_named(name);
+      Joined& field = field_named(name);
       field.next = std::copy_n(from, count, field.next);
       from += count;
     }
