@@ -23,7 +23,8 @@ from bregman import BestSubsetClassifier, LinearClassifier, LinearRegressor, val
 from bregman._evidence.resamples import Bootstrap
 from zoo import numbers, table
 
-pytestmark = pytest.mark.filterwarnings("error")
+# scikit-learn 1.10 renames the reference model's C to alpha, which older versions lack.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated:FutureWarning")
 
 
 def patients(rows, seed=0):
