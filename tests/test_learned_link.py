@@ -68,6 +68,14 @@ def test_stays_logistic_where_the_truth_is_logistic(classes):
     assert stayed >= 3
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_weights_that_a_curve_frees_are_no_evidence_for_it(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(5000, 20))
+    y = (X @ rng.normal(0, 0.3, (20, 5)) + rng.gumbel(size=(5000, 5))).argmax(axis=1)
+    assert LearnedLinkClassifier().fit(X, y).gain_ == 0
+
+
 def test_undoes_the_overconfidence_of_many_columns_for_the_rows():
     X, y = sample(4200, log_odds=np.positive)
     X = np.hstack([X, np.random.default_rng(1).normal(size=(len(y), 50))])

@@ -105,7 +105,6 @@ void Leverage::find_reach(const LinearProblem& problem, const Matrix& curvature,
 // fit explains. The signs are the same at every C, so that errors mostly cancel in comparisons.
 double Leverage::probe_freedom(const LinearProblem& problem, const Vector& curvature, Fit& probe) {
   constexpr double kLeastCurvature = 1e-12;  // of the mean; the target divides by its root
-  constexpr double kAccuracy = 0.5;          // proved, in degrees of freedom; the error is far less
   Sample sample;
   const auto is_real = problem.sample.weight.array() > 0;
   sample.weight =
@@ -128,8 +127,11 @@ double Leverage::probe_freedom(const LinearProblem& problem, const Vector& curva
     probe.start(ridge, columns_);
   }
   const double rows = double(is_real.count());
+  // Proved, in degrees of freedom; the error is far less. A rough probe allows some for each row.
+  constexpr double kAccuracy = 0.5, kRoughAccuracy = 1e-3;
+  const double tolerance = std::max(kAccuracy / rows, method_ == kRough ? kRoughAccuracy : 0);
   const auto freedom_after = [&](Index most_rounds) {
-    solver_.solve(ridge, {.tolerance = kAccuracy / rows, .max_iterations = most_rounds}, probe);
+    solver_.solve(ridge, {.tolerance = tolerance, .max_iterations = most_rounds}, probe);
     return rows - 2 * probe.objective;
   };
   // The estimate only rises, and the truth is at most the number of columns. Where leverages are

@@ -16,7 +16,7 @@ constexpr double kAmpleLoss = 50;
 // Weights that descend with a curve then gain little but a fit to the noise, and are left alone.
 constexpr Index kMostExactColumns = 128;
 // On the logistic fit's gap: as a start, beside estimated leverages, and beside exact ones.
-constexpr double kRoughFit = 1e-3, kFairFit = 1e-5, kExactFit = 1e-10;
+constexpr double kRoughFit = 1e-3, kFairFit = 1e-4, kExactFit = 1e-10;
 // New weights are hopeless unless their training loss leaves room for this share of overfitting.
 constexpr double kLeastOverfitting = 0.5;
 // A curve alone has no ridge. It needs the errors of this much loss to keep its ends in check.
@@ -95,8 +95,11 @@ void LearnedLink::try_curve_and_weights(const LinearProblem& problem, double lin
   const double goal = loss_to_beat - (negligible ? 0 : kLeastOverfitting * overfitting);
   result_.iterations += descent_.descend(problem, logistic_, max_iterations, goal);
   if (!(descent_.loss() < loss_to_beat)) return;
+  // One class's weights are redundant under the identity, but not under a curve.
+  const Index freed =
+      length(logistic_.columns) * (problem.loss.width() - problem.loss.free_width());
   double loss = descent_.shape_parameters(problem);
-  loss += negligible ? descent_.loss() : descent_.left_out_loss(problem);
+  loss += negligible ? descent_.loss() + double(freed) : descent_.left_out_loss(problem);
   if (loss < loss_to_beat) keep_curve(problem, descent_.fit().weights, loss);
 }
 
