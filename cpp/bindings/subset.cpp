@@ -123,7 +123,8 @@ void SubsetRequest::join(Batch& batch, const py::dict& given) {
 Coefficients SubsetRequest::search(const LinearProblem& linear, IndexSpan variable_of_feature,
                                    Values spent, SubsetSearch& work, Record& record) const {
   SubsetProblem problem(linear, loss, rules, variable_of_feature, spent);
-  return report(problem, work.run(problem, settings, plan), record);
+  SharedTables tables(problem);
+  return report(problem, work.run(problem, tables, settings, plan), record);
 }
 
 Coefficients SubsetRequest::report(const SubsetProblem& problem, const SearchResult& result,

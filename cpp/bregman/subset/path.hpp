@@ -14,11 +14,13 @@ class SubsetPath {
 
   void follow(SubsetProblem& problem, const SubsetSettings& settings, SubsetSearch& search,
               const Visit& visit) {
+    SharedTables tables(problem);
     for (Index i = 0; i < length(ks_); ++i) {
       problem.linear.watch.check();
       problem.constraints.set_k(ks_[i]);
       const Indices& start = supports_[is_first_ && i > 0 ? i - 1 : i];
-      SearchResult result = search.run(problem, settings, {.prove = false, .start = start});
+      SearchResult result = search.run(problem, tables, settings,
+                                       {.prove = false, .is_on_path = true, .start = start});
       supports_[i] = result.subsets.front().support;
       visit(result);
     }

@@ -1,6 +1,5 @@
 #include "bregman/subset/search.hpp"
 
-#include "bregman/subset/bounds/shared_tables.hpp"
 #include "bregman/subset/heuristics/model_search.hpp"
 #include "bregman/subset/tree.hpp"
 #include "bregman/subset/twins.hpp"
@@ -19,8 +18,8 @@ Index sidesteps_for(const SubsetProblem& problem, const SearchPlan& plan) {
 
 }  // namespace
 
-SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& settings,
-                               const SearchPlan& plan) {
+SearchResult SubsetSearch::run(SubsetProblem& problem, SharedTables& tables,
+                               const SubsetSettings& settings, const SearchPlan& plan) {
   const double started = seconds_now();
   const Watch unlimited = problem.linear.watch;
   problem.linear.watch.deadline = started + settings.time_limit;
@@ -32,7 +31,6 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
     if (plan.listener) plan.listener(result.trace.back());
   };
 
-  SharedTables tables(problem);
   const Proof proof{problem, settings, incumbents, tables};
   std::optional<Tree> tree;
   CutOracle oracle(proof, brancher_, report);
@@ -53,7 +51,8 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, const SubsetSettings& set
   try {
     local_.offer_intercept(problem, incumbents);
     LocalSearch::Start start{plan.start, {}, sidesteps_for(problem, plan)};
-    if (start.support.empty()) start_from_models(problem, tables, plan.prove, start);
+    const bool may_end = plan.prove || (plan.is_on_path && problem.linear.loss.is_quadratic());
+    start_from_models(problem, tables, may_end, start);
     local_.run(problem, settings, start, incumbents);
     if (plan.prove) result.status = prove() ? SearchStatus::kOptimal : unfinished();
   } catch (const OutOfTime&) {

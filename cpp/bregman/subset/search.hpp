@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bregman/subset/bounds/shared_tables.hpp"
 #include "bregman/subset/cut_oracle.hpp"
 #include "bregman/subset/heuristics/local_search.hpp"
 
@@ -22,6 +23,7 @@ struct SearchResult {
 
 struct SearchPlan {
   bool prove = true;
+  bool is_on_path = false;  // then only the best subset is of use, and no bound
   // Proves in place of branch and bound, and returns whether it finished.
   std::function<bool(CutOracle&)> cutting_planes = {};
   Indices start = {};                                     // a support from a related problem
@@ -31,7 +33,8 @@ struct SearchPlan {
 // Local search, then a proof if one is wanted. Reaching a limit is a status.
 class SubsetSearch {
  public:
-  SearchResult run(SubsetProblem& problem, const SubsetSettings& settings, const SearchPlan& plan);
+  SearchResult run(SubsetProblem& problem, SharedTables& tables, const SubsetSettings& settings,
+                   const SearchPlan& plan);
 
  private:
   LocalSearch local_;

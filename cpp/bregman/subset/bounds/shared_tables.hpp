@@ -7,7 +7,7 @@
 
 namespace bregman {
 
-// What the threads of a proof make once, when the first of them needs it.
+// What the threads and the searches of one problem make once, when the first of them needs it.
 class SharedTables {
  public:
   // No model has more coordinates, so that a very wide table needs no square matrix.

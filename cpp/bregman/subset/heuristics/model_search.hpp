@@ -5,10 +5,11 @@
 
 namespace bregman {
 
-// On a tall table, each step of the local search costs several passes over the rows. So its start
-// is first found by forward selection and swaps on a quadratic model, which is made again at each
-// answer until that stops improving. Any other table's start is left as it is.
-void start_from_models(const SubsetProblem& problem, SharedTables& tables, bool will_prove,
+// Each step of the local search costs several passes over the rows. So on a tall table, and under
+// least squares, its start is first found by forward selection and swaps on a quadratic model. Any
+// other loss's model is made again at each answer, until that stops improving. With `may_end`, the
+// local search is not needed for its bound or its runners-up.
+void start_from_models(const SubsetProblem& problem, SharedTables& tables, bool may_end,
                        LocalSearch::Start& start);
 
 }  // namespace bregman
