@@ -2,9 +2,19 @@
 
 #include "bregman/base/buffer.hpp"
 #include "bregman/data/design.hpp"
+#include "bregman/data/load.hpp"
 
 namespace bregman {
 namespace {
+
+// Writes a pack of adjacent values from each of as many rows, as columns that are `stride` apart.
+template <class Scalar>
+void transpose_square(const Scalar* from, const Index* rows, double* to, Index stride) {
+  Eigen::internal::PacketBlock<Pack::Native, Pack::kSize> square;
+  for (Index i = 0; i < Pack::kSize; ++i) square.packet[i] = load_doubles(from + rows[i]).value;
+  Eigen::internal::ptranspose(square);
+  for (Index j = 0; j < Pack::kSize; ++j) Pack(square.packet[j]).store(to + j * stride);
+}
 
 class DenseDesign final : public Design {
  public:
@@ -102,7 +112,7 @@ class DenseDesign final : public Design {
   template <class Scalar>
   void gather(const DenseInput<Scalar>& input, const Sample& sample, Index top, Index first,
               Index end, const Watch& watch) {
-    constexpr Index kRows = 128, kTilesUnwatched = 64;
+    constexpr Index kRows = 64, kTilesUnwatched = 128;
     for (Index start = top, tile = 1; start < rows(); start += kRows, ++tile) {
       if (tile % kTilesUnwatched == 0) watch.check();
       const Index count = std::min(kRows, rows() - start);
@@ -111,7 +121,13 @@ class DenseDesign final : public Design {
         const Index row = sample.rows[start + i];
         source[i] = (row == Sample::kPadding ? sample.rows[0] : row) * input.row_stride;
       }
-      for (Index j = first; j < end; ++j) {
+      Index j = first;
+      for (; input.column_stride == 1 && j + Pack::kSize <= end; j += Pack::kSize) {
+        for (Index i = 0; i < count; i += Pack::kSize) {
+          transpose_square(input.data + j, source + i, column(j + 1) + start + i, stride_);
+        }
+      }
+      for (; j < end; ++j) {
         const Scalar* from = input.data + j * input.column_stride;
         double* to = column(j + 1) + start;
         for (Index i = 0; i < count; ++i) to[i] = from[source[i]];

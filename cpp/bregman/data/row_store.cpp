@@ -2,16 +2,10 @@
 
 #include <numeric>
 
-#include "bregman/numerics/pack.hpp"
+#include "bregman/data/load.hpp"
 
 namespace bregman {
 namespace {
-
-Pack widened(const float* from) {
-  double lanes[Pack::kSize];
-  for (Index lane = 0; lane < Pack::kSize; ++lane) lanes[lane] = from[lane];
-  return Pack::load(lanes);
-}
 
 // Four sums, so that one addition need not wait for the last.
 template <class Sum, class Term>
@@ -93,7 +87,7 @@ double RowStore::dot(Index row, const double* weights) const {
   }
   const Index packs = count / Pack::kSize;
   const auto product = [=](Index pack) {
-    return widened(x + pack * Pack::kSize) * Pack::load(weights + 1 + pack * Pack::kSize);
+    return load_doubles(x + pack * Pack::kSize) * Pack::load(weights + 1 + pack * Pack::kSize);
   };
   double sum = interleaved_sum<Pack>(packs, product).sum();
   for (Index j = packs * Pack::kSize; j < count; ++j) sum += x[j] * weights[j + 1];

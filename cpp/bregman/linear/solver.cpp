@@ -24,6 +24,13 @@ bool suits_dual(const LinearProblem& problem, const Fit& fit) {
          fit.weights.bottomRows(features).isZero(0);
 }
 
+// A quadratic loss is solved in one step, which is worth this many passes of any other method.
+bool suits_row_space(const LinearProblem& problem, const Fit& fit) {
+  constexpr double kDecisivePasses = 25;
+  return problem.loss.is_quadratic() &&
+         RowSpace::cost(problem, fit.columns) <= kDecisivePasses * problem.pass_cost(fit.columns);
+}
+
 bool is_finished(const LinearSettings& settings, const Fit& fit) {
   return settings.is_met_by(fit) || fit.iterations >= settings.max_iterations;
 }
@@ -60,6 +67,11 @@ bool LinearSolver::solve(const LinearProblem& problem, LinearSettings settings, 
   if (settings.method == LinearMethod::kLbfgs) {
     newton_.solve(problem, settings, fit);
     if (is_finished(settings, fit)) return false;
+  } else if (!dual_asked && settings.max_iterations - fit.iterations > 1 &&
+             suits_row_space(problem, fit)) {
+    solve_in_row_space(problem, settings, fit);
+    newton_.solve(problem, settings, fit);
+    return false;
   } else if (dual_asked || suits_dual(problem, fit)) {
     ascend_dual(problem, settings, dual_asked ? kAskedPatience : kChosenPatience, fit);
     if (is_finished(settings, fit)) return true;

@@ -8,6 +8,8 @@
 namespace bregman {
 namespace {
 
+constexpr Index kColumnsAtOnce = 4;
+
 // target[begin, end) -= a combination of `count` columns. Entries before `begin` may change too.
 void subtract_columns(double* target, const double* columns, Index stride, Index count,
                       const double* factors, Index factor_stride, Index begin, Index end) {
@@ -71,22 +73,45 @@ void Cholesky::factor(const Watch& watch) {
   }
 }
 
+// Both substitutions take a few columns at once, since one alone would wait for the last.
 void Cholesky::forward(double* __restrict x) const {
   const Index size = lower_.rows();
-  for (Index j = 0; j < size; ++j) {
-    const double* column = &lower_(0, j);
-    const double known = x[j] * inverse_pivot_[j];
-    x[j] = known;
-    for (Index i = j + 1; i < size; ++i) x[i] -= known * column[i];
+  for (Index first = 0; first < size; first += kColumnsAtOnce) {
+    const Index end = std::min(size, first + kColumnsAtOnce);
+    double known[kColumnsAtOnce] = {};
+    for (Index j = first; j < end; ++j) {
+      double rest = x[j];
+      for (Index k = first; k < j; ++k) rest -= lower_(j, k) * known[k - first];
+      known[j - first] = rest * inverse_pivot_[j];
+      x[j] = known[j - first];
+    }
+    const double* columns = &lower_(0, first);
+    for (Index i = end; i < size; ++i) {
+      double sum = 0;
+      for (Index k = 0; k < kColumnsAtOnce; ++k) sum += known[k] * columns[k * size + i];
+      x[i] -= sum;
+    }
   }
 }
 
 void Cholesky::backward(double* x) const {
   const Index size = lower_.rows();
-  const Eigen::Map<const Vector> solved(x, size);
-  for (Index j = size - 1; j >= 0; --j) {
-    const Index rest = size - j - 1;
-    x[j] = (x[j] - lower_.col(j).tail(rest).dot(solved.tail(rest))) * inverse_pivot_[j];
+  for (Index end = size; end > 0; end -= kColumnsAtOnce) {
+    const Index first = std::max<Index>(0, end - kColumnsAtOnce);
+    const double* columns = &lower_(0, first);
+    Pack sums[kColumnsAtOnce] = {0.0, 0.0, 0.0, 0.0};
+    Index packed = size;  // from the far end, whose entries were stored longest ago
+    for (; packed - Pack::kSize >= end; packed -= Pack::kSize) {
+      const Index i = packed - Pack::kSize;
+      for (Index k = 0; k < kColumnsAtOnce; ++k) {
+        sums[k] = fused(Pack::load(x + i), Pack::load(columns + k * size + i), sums[k]);
+      }
+    }
+    for (Index j = end - 1; j >= first; --j) {
+      double rest = x[j] - sums[j - first].sum();
+      for (Index i = packed - 1; i > j; --i) rest -= lower_(i, j) * x[i];
+      x[j] = rest * inverse_pivot_[j];
+    }
   }
 }
 

@@ -32,41 +32,60 @@ void Elimination::reset(const QuadraticModel& model) {
   depth_ = 0;
 }
 
-// Works out entry k of some adjacent rows.
+// Works out `Steps` entries, from k on, of `Rows` rows from j on. Their sums over the earlier
+// entries are taken together, since one alone would wait for each addition.
+template <Index Rows, Index Steps>
+void Elimination::extend_block(Index k, Index j) {
+  double* rows[Rows];
+  const double* pivot_rows[Steps];
+  for (Index r = 0; r < Rows; ++r) rows[r] = &rows_(0, j + r);
+  for (Index s = 0; s < Steps; ++s) pivot_rows[s] = &rows_(0, pivots_[k + s]);
+  Pack sums[Rows][Steps];
+  for (auto& line : sums) std::fill_n(line, Steps, Pack(0.0));
+  // The latest entries are taken one by one, since a vector load would wait for them to be stored.
+  const Index packed = (Steps == 1 ? std::max<Index>(k - 1, 0) : k) / Pack::kSize * Pack::kSize;
+  for (Index i = 0; i < packed; i += Pack::kSize) {
+    for (Index r = 0; r < Rows; ++r) {
+      const Pack own = Pack::load(rows[r] + i);
+      for (Index s = 0; s < Steps; ++s)
+        sums[r][s] = fused(own, Pack::load(pivot_rows[s] + i), sums[r][s]);
+    }
+  }
+  double rests[Rows][Steps];
+#pragma GCC unroll 4
+  for (Index s = 0; s < Steps; ++s) {
+    const double* entries = &model_->hessian->matrix(j, pivots_[k + s]);
+    for (Index r = 0; r < Rows; ++r) rests[r][s] = entries[r] - sums[r][s].sum();
+    for (Index i = packed; i < k; ++i) {
+      for (Index r = 0; r < Rows; ++r) rests[r][s] -= pivot_rows[s][i] * rows[r][i];
+    }
+    for (Index r = 0; r < Rows; ++r) {
+      for (Index t = 0; t < s; ++t) rests[r][s] -= pivot_rows[s][k + t] * rests[r][t];
+      rests[r][s] *= inverse_roots_[k + s];
+      rows[r][k + s] = rests[r][s];
+    }
+  }
+}
+
+template <Index Steps>
 void Elimination::extend_rows(Index k, Index begin, Index end) {
-  constexpr Index kAtOnce = 4;
-  const Index stride = rows_.rows();
-  const double *pivot_row = &rows_(0, pivots_[k]),
-               *entries = &model_->hessian->matrix(0, pivots_[k]);
-  const double inverse_root = inverse_roots_[k];
-  double* row = rows_.data() + begin * stride;
-  Index j = begin;
-  for (; j + kAtOnce <= end; j += kAtOnce, row += kAtOnce * stride) {
-    Pack sums[kAtOnce] = {0.0, 0.0, 0.0, 0.0};
-    Index i = 0;
-    for (; i + Pack::kSize < k; i += Pack::kSize) {
-      const Pack pivot = Pack::load(pivot_row + i);
-      for (Index t = 0; t < kAtOnce; ++t) {
-        sums[t] = fused(pivot, Pack::load(row + t * stride + i), sums[t]);
-      }
-    }
-    double rests[kAtOnce];
-    for (Index t = 0; t < kAtOnce; ++t) rests[t] = entries[j + t] - sums[t].sum();
-    for (; i < k; ++i) {
-      for (Index t = 0; t < kAtOnce; ++t) rests[t] -= pivot_row[i] * row[t * stride + i];
-    }
-    for (Index t = 0; t < kAtOnce; ++t) row[t * stride + k] = rests[t] * inverse_root;
-  }
-  for (; j < end; ++j, row += stride) {
-    row[k] = (entries[j] - dot_of_rows(row, pivot_row, k)) * inverse_root;
-  }
+  constexpr Index kRowsAtOnce = 3;  // with four steps, their sums fill the registers
+  for (; begin + kRowsAtOnce <= end; begin += kRowsAtOnce)
+    extend_block<kRowsAtOnce, Steps>(k, begin);
+  for (; begin < end; ++begin) extend_block<1, Steps>(k, begin);
 }
 
 double Elimination::gain(IndexSpan columns) {
   const ModelHessian& hessian = *model_->hessian;
   const Index position = hessian.position[columns.front()], first = position * hessian.count;
   tried_ = length(columns) * hessian.count;
-  for (Index k = known_[position]; k < depth_; ++k) extend_rows(k, first, first + tried_);
+  constexpr Index kStepsAtOnce = 4;
+  for (Index k = known_[position]; k < depth_;) {
+    const bool is_block = k % kStepsAtOnce == 0 && k + kStepsAtOnce <= depth_;
+    is_block ? extend_rows<kStepsAtOnce>(k, first, first + tried_)
+             : extend_rows<1>(k, first, first + tried_);
+    k += is_block ? kStepsAtOnce : 1;
+  }
   known_[position] = depth_;
 
   for (Index j = first, k = depth_; j < first + tried_; ++j, ++k) {
@@ -77,7 +96,7 @@ double Elimination::gain(IndexSpan columns) {
     inverse_roots_[k] = 1 / std::sqrt(pivot);
     steps_[k] = (model_->pull[j] - dot_of_rows(row, steps_.data(), k)) * inverse_roots_[k];
     values_[k + 1] = values_[k] - steps_[k] * steps_[k] / 2;
-    extend_rows(k, j + 1, first + tried_);
+    extend_rows<1>(k, j + 1, first + tried_);
   }
   const double fall = value() - values_[depth_ + tried_];
   return std::isnan(fall) ? kInfinity : fall;

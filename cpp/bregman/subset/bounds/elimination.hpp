@@ -24,6 +24,9 @@ class Elimination {
   double value() const { return values_[depth_]; }
 
  private:
+  template <Index Rows, Index Steps>
+  void extend_block(Index k, Index j);
+  template <Index Steps>
   void extend_rows(Index k, Index begin, Index end);
 
   const QuadraticModel* model_ = nullptr;
