@@ -12,10 +12,9 @@ double pass_work(const LinearProblem& linear, Index columns) {
 // A metric only steers, so the first that a claim measures may come from part of the rows.
 Index first_thinning(const LinearProblem& linear, const Probe& probe) {
   constexpr Index kRowsPerColumn = 60;  // then its curvature is mostly right to within a quarter
+  constexpr Index kMostThinning = 8;    // beyond which rare indicators are missed
   const Index enough = kRowsPerColumn * length(probe.columns);
-  Index thinning = 1;
-  while (thinning < kPacksInTile && linear.design.rows() >= 2 * thinning * enough) thinning *= 2;
-  return thinning;
+  return std::clamp<Index>(linear.design.rows() / enough, 1, kMostThinning);
 }
 
 // Most claims are decided within three passes. The others rent the old metric until they have paid

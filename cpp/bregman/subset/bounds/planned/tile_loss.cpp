@@ -92,12 +92,12 @@ class SigmoidTiles final : public ClassTiles {
     add_log_loss(tile, totals, excesses, sums);
   }
 
-  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+  void add_curvature(const Packs& packs, Tile* scores, Tile* pairs) const override {
     Tile& tails = *scores;
     for (Lanes& tail : tails) tail = negative_abs(tail);
     exponentiate_tile(tails);
     for (Index p = 0; p < kPacksInTile; ++p) {
-      (*pairs)[p] += weights_[tile][p] * tails[p] / square(tails[p] + 1.0f);
+      (*pairs)[p] += weight(packs[p]) * tails[p] / square(tails[p] + 1.0f);
     }
   }
 
@@ -112,7 +112,9 @@ class SoftmaxTiles final : public ClassTiles {
 
   void evaluate(Index tile, Tile* scores, TileSums& sums) const override {
     Tile shortfalls, totals, others;
-    exponentiate(tile, scores, shortfalls);
+    const Tile top = find_top(scores);
+    for (Index p = 0; p < kPacksInTile; ++p) shortfalls[p] = top[p] - scores[label(tile, p)][p];
+    exponentiate(top, scores);
     // The other classes are summed apart, so that a small gradient keeps its digits.
     for (Index p = 0; p < kPacksInTile; ++p) {
       totals[p] = std::exchange(scores[label(tile, p)][p], 0.0f);
@@ -133,32 +135,38 @@ class SoftmaxTiles final : public ClassTiles {
     add_log_loss(tile, totals, shortfalls, sums);
   }
 
-  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
-    Tile shortfalls;
-    exponentiate(tile, scores, shortfalls);
-    for (Index p = 0; p < kPacksInTile; ++p) {
-      Lanes total = 0.0f;
-      for (Index c = 0; c < classes_; ++c) total += scores[c][p];
-      const Lanes scale = weights_[tile][p] / square(total);
-      for (Index c = 0; c + 1 < classes_; ++c) {
-        const Lanes share = scale * scores[c][p];
-        Tile* row = pairs + Loss::pair_index(c, 0);
-        for (Index e = 0; e < c; ++e) row[e][p] -= share * scores[e][p];
-        row[c][p] += share * (total - scores[c][p]);
+  void add_curvature(const Packs& packs, Tile* scores, Tile* pairs) const override {
+    exponentiate(find_top(scores), scores);
+    Tile totals = scores[0], scales;
+    for (Index c = 1; c < classes_; ++c) {
+      for (Index p = 0; p < kPacksInTile; ++p) totals[p] += scores[c][p];
+    }
+    for (Index p = 0; p < kPacksInTile; ++p) scales[p] = weight(packs[p]) / square(totals[p]);
+    for (Index c = 0; c + 1 < classes_; ++c) {
+      Lanes shares[kPacksInTile];
+      for (Index p = 0; p < kPacksInTile; ++p) shares[p] = scales[p] * scores[c][p];
+      Tile* row = pairs + Loss::pair_index(c, 0);
+      for (Index e = 0; e < c; ++e) {
+        for (Index p = 0; p < kPacksInTile; ++p) row[e][p] -= shares[p] * scores[e][p];
       }
+      for (Index p = 0; p < kPacksInTile; ++p) row[c][p] += shares[p] * (totals[p] - scores[c][p]);
     }
   }
 
  private:
-  // Replaces every class's score by exp(score - top), and gives top less the label's score.
-  void exponentiate(Index tile, Tile* scores, Tile& shortfalls) const {
+  // Also writes the last class's score.
+  EIGEN_ALWAYS_INLINE Tile find_top(Tile* scores) const {
     for (Lanes& lanes : scores[classes_ - 1]) lanes = 0.0f;
     Tile top;
     for (Lanes& lanes : top) lanes = 0.0f;
     for (Index c = 0; c + 1 < classes_; ++c) {
       for (Index p = 0; p < kPacksInTile; ++p) top[p] = max(top[p], scores[c][p]);
     }
-    for (Index p = 0; p < kPacksInTile; ++p) shortfalls[p] = top[p] - scores[label(tile, p)][p];
+    return top;
+  }
+
+  // Replaces every class's score by exp(score - top).
+  void exponentiate(const Tile& top, Tile* scores) const {
     for (Index c = 0; c < classes_; ++c) {
       for (Index p = 0; p < kPacksInTile; ++p) scores[c][p] -= top[p];
       exponentiate_tile(scores[c]);
@@ -187,33 +195,34 @@ class LinkTiles final : public ClassTiles {
     scores[last_].fill(Lanes(0.0f));
     Lanes value = 0.0f, squares = 0.0f, count = 0.0f;
     for (Index p = 0; p < kPacksInTile; ++p) {
-      const Lanes& weight = weights_[tile][p];
+      const Lanes& w = weights_[tile][p];
       Lanes given = 0.0f;
-      for_each_rival(tile, p, scores, [&](Index, Index rival, const Terms& terms) {
-        value += weight * terms.potential;
-        count += weight;
+      for_each_rival(label(tile, p), p, scores, [&](Index, Index rival, const Terms& terms) {
+        value += w * terms.potential;
+        count += w;
         given += terms.value;
-        scores[rival][p] = weight * terms.value;
+        scores[rival][p] = w * terms.value;
       });
-      scores[own_score(tile, p)][p] = -weight * given;
-      squares += 2.0f * weight * square(given);
+      scores[own_score(label(tile, p))][p] = -w * given;
+      squares += 2.0f * w * square(given);
     }
     sums.value += value;
     sums.magnitude += value + constants * count;
     sums.squares += squares;
   }
 
-  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+  void add_curvature(const Packs& packs, Tile* scores, Tile* pairs) const override {
     scores[last_].fill(Lanes(0.0f));
     for (Index p = 0; p < kPacksInTile; ++p) {
-      for_each_rival(tile, p, scores, [&](Index own, Index rival, const Terms& terms) {
-        const Lanes slope = weights_[tile][p] * terms.slope;
-        const auto [low, high] = std::minmax(own, rival);
-        pairs[Loss::pair_index(low, low)][p] += slope;
-        if (high == last_) return;
-        pairs[Loss::pair_index(high, high)][p] += slope;
-        pairs[Loss::pair_index(high, low)][p] -= slope;
-      });
+      for_each_rival(rows_.labels[packs[p]], p, scores,
+                     [&](Index own, Index rival, const Terms& terms) {
+                       const Lanes slope = weight(packs[p]) * terms.slope;
+                       const auto [low, high] = std::minmax(own, rival);
+                       pairs[Loss::pair_index(low, low)][p] += slope;
+                       if (high == last_) return;
+                       pairs[Loss::pair_index(high, high)][p] += slope;
+                       pairs[Loss::pair_index(high, low)][p] -= slope;
+                     });
     }
   }
 
@@ -232,14 +241,12 @@ class LinkTiles final : public ClassTiles {
   static Lanes narrow(const Doubles& x) { return Lanes::load(Singles(x.cast<float>()).data()); }
 
   // The one score of two classes is the second's.
-  Index own_score(Index tile, Index p) const {
-    return last_ == 1 ? 1 - label(tile, p) : label(tile, p);
-  }
+  Index own_score(Index own_label) const { return last_ == 1 ? 1 - own_label : own_label; }
 
   template <class Visit>
-  void for_each_rival(Index tile, Index p, const Tile* scores, Visit&& visit) const {
-    const Link& link = links_[label(tile, p) == 1];
-    const Index own = own_score(tile, p);
+  void for_each_rival(Index own_label, Index p, const Tile* scores, Visit&& visit) const {
+    const Link& link = links_[own_label == 1];
+    const Index own = own_score(own_label);
     for (Index rival = 0; rival <= last_; ++rival) {
       if (rival == own) continue;
       const Doubles lead = widen(scores[rival][p]) - widen(scores[own][p]);
@@ -276,21 +283,21 @@ class PoissonTiles final : public TileLoss {
     Lanes value = 0.0f, magnitude = 0.0f, squares = 0.0f;
     const Tile means = means_at(*scores);
     for (Index p = 0; p < kPacksInTile; ++p) {
-      const Lanes &weight = weights_[tile][p], &y = rates_[tile][p], &log_y = logs_[tile][p];
+      const Lanes &w = weights_[tile][p], &y = rates_[tile][p], &log_y = logs_[tile][p];
       const Lanes z = (*scores)[p], mean = means[p];
-      value += weight * (mean - y + y * (log_y - z));
-      magnitude += weight * (mean + y + y * (abs(log_y) + abs(z)));
-      squares += weight * square(mean + y);
-      (*scores)[p] = weight * (mean - y);
+      value += w * (mean - y + y * (log_y - z));
+      magnitude += w * (mean + y + y * (abs(log_y) + abs(z)));
+      squares += w * square(mean + y);
+      (*scores)[p] = w * (mean - y);
     }
     sums.value += value;
     sums.magnitude += magnitude;
     sums.squares += squares;
   }
 
-  void add_curvature(Index tile, Tile* scores, Tile* pairs) const override {
+  void add_curvature(const Packs& packs, Tile* scores, Tile* pairs) const override {
     const Tile means = means_at(*scores);
-    for (Index p = 0; p < kPacksInTile; ++p) (*pairs)[p] += weights_[tile][p] * means[p];
+    for (Index p = 0; p < kPacksInTile; ++p) (*pairs)[p] += weight(packs[p]) * means[p];
   }
 
   // The gradients at m = 2 y and at m = 0. A unit of them adds 1 - log 4 - L and L - 1 to the dual

@@ -31,7 +31,7 @@ class TileLoss {
   // Replaces a tile's scores by the gradient. There is room after them for one more, as scratch.
   virtual void evaluate(Index tile, Tile* scores, TileSums& sums) const = 0;
   // Adds the second derivatives to `pairs`, by Loss::pair_index. It may overwrite the scores.
-  virtual void add_curvature(Index tile, Tile* scores, Tile* pairs) const = 0;
+  virtual void add_curvature(const Packs& packs, Tile* scores, Tile* pairs) const = 0;
   virtual Reserves reserves() const = 0;
 
   // What a weight of 1 here stands for, in the value and in the squares.
@@ -42,6 +42,7 @@ class TileLoss {
  protected:
   TileLoss(const Sample& sample, const TileRows& rows);
   Index label(Index tile, Index pack) const { return rows_.labels[tile * kPacksInTile + pack]; }
+  Lanes weight(Index pack) const { return weights_[pack / kPacksInTile][pack % kPacksInTile]; }
 
   const Sample& sample_;
   const TileRows& rows_;

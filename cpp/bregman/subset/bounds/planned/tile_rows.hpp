@@ -9,6 +9,7 @@ namespace bregman {
 inline constexpr Index kPacksInTile = 8;  // enough sums at once that none waits for another
 inline constexpr Index kRowsInTile = kPacksInTile * kLanes;
 using Tile = std::array<Lanes, kPacksInTile>;
+using Packs = std::array<Index, kPacksInTile>;  // the places of a tile's packs, among all of them
 
 // Where the sample's rows go in tiles. Each pack has one label, and within a class, rows that agree
 // on the columns with a common value are put together. Spare lanes have no row and no weight.

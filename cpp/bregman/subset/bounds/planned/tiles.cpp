@@ -19,24 +19,25 @@ void prefetch(const Tile* tile, Index count, IndexSpan& columns) {
   columns = columns.subspan(count);
 }
 
-// out(i, t) += the sum over a run of tiles of column i times item t.
+// A column, or an item, in every tile of a run.
+// Two spare packs keep runs from competing for the same cache sets.
+using Run = std::array<Lanes, kTilesInARun * kPacksInTile + 2>;
+
+// out(i, t) += the sum over some packs of column i times item t.
 template <Index Columns>
-void add_item_products(const Tile* tiles, Index width, Index run, Index thinning,
-                       const Index* columns, const Tile (*items)[kTilesInARun], Index item_count,
+void add_item_products(const Run* columns, const Run* items, Index item_count, Index packs,
                        double* out, Index out_stride) {
   Lanes sums[Columns][kItemsAtOnce];
   for (Index i = 0; i < Columns; ++i) {
     for (Index t = 0; t < kItemsAtOnce; ++t) sums[i][t] = 0.0f;
   }
-  for (Index t = 0; t < run; ++t, tiles += width) {
-    for (Index p = 0; p < kPacksInTile; p += thinning) {
-      const Lanes first = items[0][t][p], second = items[1][t][p], third = items[2][t][p];
-      for (Index i = 0; i < Columns; ++i) {
-        const Lanes x = tiles[columns[i]][p];
-        sums[i][0] += x * first;
-        sums[i][1] += x * second;
-        sums[i][2] += x * third;
-      }
+  for (Index p = 0; p < packs; ++p) {
+    const Lanes first = items[0][p], second = items[1][p], third = items[2][p];
+    for (Index i = 0; i < Columns; ++i) {
+      const Lanes x = columns[i][p];
+      sums[i][0] += x * first;
+      sums[i][1] += x * second;
+      sums[i][2] += x * third;
     }
   }
   float totals[Columns][kItemsAtOnce];
@@ -46,6 +47,37 @@ void add_item_products(const Tile* tiles, Index width, Index run, Index thinning
   for (Index t = 0; t < item_count; ++t) {
     for (Index i = 0; i < Columns; ++i) out[i + t * out_stride] += totals[i][t];
   }
+}
+
+// Adds the products of a run's columns to those of Tiles::products. An item is one column times the
+// curvature in one pair of scores.
+void add_run_products(std::span<const Run> columns, std::span<const Run> curvature, Index packs,
+                      Matrix& out, const Watch& watch) {
+  constexpr Index kItemsPerCheck = 64 * kItemsAtOnce;
+  const Index size = length(columns), pairs = length(curvature), items = size * pairs;
+  Run scaled[kItemsAtOnce];
+  for (Index item = 0; item < items; item += kItemsAtOnce) {
+    if (item % kItemsPerCheck == 0) watch.check();
+    for (Index s = 0; s < kItemsAtOnce; ++s) {
+      const Index own = std::min(item + s, items - 1);
+      const Run &x = columns[own / pairs], &d = curvature[own % pairs];
+      for (Index p = 0; p < packs; ++p) scaled[s][p] = x[p] * d[p];
+    }
+    const auto add_from = [&](Index& i, auto height) {
+      for (; i + height <= size; i += height) {
+        add_item_products<height>(&columns[i], scaled, std::min(kItemsAtOnce, items - item), packs,
+                                  &out(i, item), size);
+      }
+    };
+    Index i = item / pairs;
+    add_from(i, std::integral_constant<Index, kColumnsAtOnce>());
+    add_from(i, std::integral_constant<Index, 2>());
+    add_from(i, std::integral_constant<Index, 1>());
+  }
+}
+
+void place(const Tile& tile, Index position, Run& run) {
+  for (Index p = 0; p < kPacksInTile; ++p) run[position * kPacksInTile + p] = tile[p];
 }
 
 }  // namespace
@@ -150,8 +182,13 @@ IndexSpan Tiles::varying(Index tile, const Probe& probe, Indices& scratch) const
   return {scratch.data(), next};
 }
 
-void Tiles::score(Index tile, IndexSpan columns, const Probe& probe, Tile* scores) const {
-  const Tile* x = columns_of(tile);
+const float* Tiles::constants_of(Index tile) const {
+  return constants_.empty() ? nullptr : &constants_[tile * padded_width_];
+}
+
+// From some columns of a tile, and its constants unless they are null.
+void Tiles::score(const Tile* x, const float* constants, IndexSpan columns, const Probe& probe,
+                  Tile* scores) const {
   for (Index c = 0; c < count_; ++c) {
     const float* weights = &probe.spread_weights[c * padded_width_];
     Lanes sums[kPacksInTile];
@@ -159,10 +196,10 @@ void Tiles::score(Index tile, IndexSpan columns, const Probe& probe, Tile* score
     for (const Index column : columns) {
       for (Index p = 0; p < kPacksInTile; ++p) sums[p] += weights[column] * x[column][p];
     }
-    if (!constants_.empty()) {
+    if (constants != nullptr) {
       Lanes terms = 0.0f;
       for (Index j = 0; j < padded_width_; j += kLanes) {
-        terms += Lanes::load(weights + j) * Lanes::load(&constants_[tile * padded_width_ + j]);
+        terms += Lanes::load(weights + j) * Lanes::load(constants + j);
       }
       const Lanes level = terms.sum();
       for (Lanes& sum : sums) sum += level;
@@ -189,7 +226,7 @@ void Tiles::correlate(Index tile, IndexSpan columns, const Tile* gradient, Probe
     if (constants_.empty()) continue;
     for (Index p = 0; p < kPacksInTile / 2; ++p) own[p] += own[p + kPacksInTile / 2];
     const Lanes sum = (own[0] + own[1] + (own[2] + own[3])).sum();
-    const float* constants = &constants_[tile * width];
+    const float* constants = constants_of(tile);
     float* of_constants = &probe.constant_gradient[c * width];
     for (Index j = 0; j < width; j += kLanes) {
       (Lanes::load(of_constants + j) + sum * Lanes::load(constants + j)).store(of_constants + j);
@@ -214,6 +251,19 @@ void Tiles::flush(Probe& probe) const {
   probe.partial_sums = {};
 }
 
+// A probe with only the columns and the mask, for those that any of these has.
+Probe Tiles::union_of(std::span<Probe* const> probes) const {
+  Probe all;
+  all.mask.assign(words_, 0);
+  for (const Probe* probe : probes) {
+    for (Index word = 0; word < words_; ++word) all.mask[word] |= probe->mask[word];
+  }
+  for (Index j = 0; j < width_; ++j) {
+    if (all.mask[j / kBitsInAWord] >> j % kBitsInAWord & 1) all.columns.push_back(j);
+  }
+  return all;
+}
+
 void Tiles::evaluate(std::span<Probe* const> probes) const {
   // Each row also has errors that do not shrink with its loss: a few roundings of a sum near 1 in
   // the value, and the exponential's floor in the gradient.
@@ -230,14 +280,7 @@ void Tiles::evaluate(std::span<Probe* const> probes) const {
     probe->partial_sums = {};
   }
   std::vector<Tile> scores(count_ + 1);
-  Probe all;
-  all.mask.assign(words_, 0);
-  for (const Probe* probe : probes) {
-    for (Index word = 0; word < words_; ++word) all.mask[word] |= probe->mask[word];
-  }
-  for (Index j = 0; j < width_; ++j) {
-    if (all.mask[j / kBitsInAWord] >> j % kBitsInAWord & 1) all.columns.push_back(j);
-  }
+  const Probe all = union_of(probes);
   constexpr double kCacheBytes = 1 << 20;
   const bool is_cached = double(tiles_ * length(all.columns) * sizeof(Tile)) < kCacheBytes;
   Indices in_this(width_), in_next(width_);
@@ -249,7 +292,7 @@ void Tiles::evaluate(std::span<Probe* const> probes) const {
       for (Probe* probe : probes) {
         prefetch(columns_of(next), fetches, unfetched);
         const IndexSpan columns = varying(tile, *probe, in_this);
-        score(tile, columns, *probe, scores.data());
+        score(columns_of(tile), constants_of(tile), columns, *probe, scores.data());
         loss_->evaluate(tile, scores.data(), probe->partial_sums);
         correlate(tile, columns, scores.data(), *probe);
       }
@@ -260,47 +303,49 @@ void Tiles::evaluate(std::span<Probe* const> probes) const {
   for (Probe* probe : probes) probe->dual_size = std::sqrt(probe->dual_size);
 }
 
+void Tiles::gather(const Packs& packs, IndexSpan columns, Tile* x) const {
+  for (Index p = 0; p < kPacksInTile; ++p) {
+    const Tile* from = columns_of(packs[p] / kPacksInTile);
+    const Index within = packs[p] % kPacksInTile;
+    for (const Index column : columns) x[column][p] = from[column][within];
+  }
+}
+
+// The packs that are used are spread evenly over the table, and gathered into whole tiles.
 void Tiles::products(IndexSpan columns, std::span<Probe* const> probes, Index thinning,
                      Matrix& out) const {
-  constexpr Index kItemsPerCheck = 64 * kItemsAtOnce;
-  const Index pairs = linear_.loss.pairs(), size = length(columns), items = size * pairs;
-  out.setZero(size, items);
+  const Index pairs = linear_.loss.pairs(), size = length(columns);
+  const Index used = (tiles_ + thinning - 1) / thinning;
+  out.setZero(size, size * pairs);
   for (Probe* probe : probes) spread(*probe);
-  Indices in_this(width_);
-  std::vector<Tile> scores(count_ + 1), curvature(kTilesInARun * pairs);
-  Tile scaled[kItemsAtOnce][kTilesInARun];
-  for (Index first = 0; first < tiles_; first += kTilesInARun) {
-    const Index run = std::min(kTilesInARun, tiles_ - first);
-    for (Tile& tile : curvature) tile.fill(Lanes(0.0f));
-    for (Index t = 0; t < run; ++t) {
-      for (const Probe* probe : probes) {
-        score(first + t, varying(first + t, *probe, in_this), *probe, scores.data());
-        loss_->add_curvature(first + t, scores.data(), &curvature[t * pairs]);
-      }
-    }
-    // An item is one column times the curvature in one pair of scores.
-    for (Index item = 0; item < items; item += kItemsAtOnce) {
-      if (item % kItemsPerCheck == 0) linear_.watch.check();
-      for (Index s = 0; s < kItemsAtOnce; ++s) {
-        const Index own = std::min(item + s, items - 1), column = columns[own / pairs];
-        for (Index t = 0; t < run; ++t) {
-          const Tile &x = columns_of(first + t)[column], &d = curvature[t * pairs + own % pairs];
-          for (Index p = 0; p < kPacksInTile; p += thinning) scaled[s][t][p] = x[p] * d[p];
-        }
-      }
-      const auto add_from = [&](Index& i, auto height) {
-        for (; i + height <= size; i += height) {
-          add_item_products<height>(columns_of(first), width_, run, thinning, &columns[i], scaled,
-                                    std::min(kItemsAtOnce, items - item), &out(i, item), size);
-        }
-      };
-      Index i = item / pairs;
-      add_from(i, std::integral_constant<Index, kColumnsAtOnce>());
-      add_from(i, std::integral_constant<Index, 2>());
-      add_from(i, std::integral_constant<Index, 1>());
-    }
+  Indices needed = union_of(probes).columns;
+  for (const Index column : columns) {
+    if (std::ranges::count(needed, column) == 0) needed.push_back(column);
   }
-  out *= loss_->unit() * double(thinning) / double(probes.size());
+  Buffer<Tile> tile_memory;
+  Buffer<Run> run_memory;
+  Tile* const x = tile_memory.reserve(width_ + count_ + 1 + pairs);
+  Tile *const scores = x + width_, *const curvature = scores + count_ + 1;
+  const std::span<Run> column_runs(run_memory.reserve(size + pairs), size);
+  const std::span<Run> curvature_runs(column_runs.data() + size, pairs);
+  for (Index first = 0; first < used; first += kTilesInARun) {
+    const Index run = std::min(kTilesInARun, used - first);
+    for (Index t = 0; t < run; ++t) {
+      Packs packs;
+      for (Index p = 0; p < kPacksInTile; ++p)
+        packs[p] = ((first + t) * kPacksInTile + p) * tiles_ / used;
+      gather(packs, needed, x);
+      std::fill_n(curvature->data(), pairs * kPacksInTile, Lanes(0.0f));
+      for (const Probe* probe : probes) {
+        score(x, nullptr, probe->columns, *probe, scores);
+        loss_->add_curvature(packs, scores, curvature);
+      }
+      for (Index j = 0; j < size; ++j) place(x[columns[j]], t, column_runs[j]);
+      for (Index pair = 0; pair < pairs; ++pair) place(curvature[pair], t, curvature_runs[pair]);
+    }
+    add_run_products(column_runs, curvature_runs, run * kPacksInTile, out, linear_.watch);
+  }
+  out *= loss_->unit() * double(tiles_) / double(used * length(probes));
 }
 
 }  // namespace bregman

@@ -45,7 +45,7 @@ class Tiles {
   void evaluate(std::span<Probe* const> probes) const;
 
   // As Curvature::products, for the mean of the loss's curvature at some probes. It is
-  // estimated from one pack in `thinning`, which is a power of two up to the packs in a tile.
+  // estimated from about one pack in `thinning`.
   void products(IndexSpan columns, std::span<Probe* const> probes, Index thinning,
                 Matrix& out) const;
 
@@ -60,8 +60,12 @@ class Tiles {
   void find_constants();
   void spread(Probe& probe) const;
   IndexSpan varying(Index tile, const Probe& probe, Indices& scratch) const;
-  void score(Index tile, IndexSpan columns, const Probe& probe, Tile* scores) const;
+  const float* constants_of(Index tile) const;
+  void score(const Tile* x, const float* constants, IndexSpan columns, const Probe& probe,
+             Tile* scores) const;
+  void gather(const Packs& packs, IndexSpan columns, Tile* x) const;
   void correlate(Index tile, IndexSpan columns, const Tile* gradient, Probe& probe) const;
+  Probe union_of(std::span<Probe* const> probes) const;
   void flush(Probe& probe) const;
 
   const LinearProblem& linear_;
