@@ -18,7 +18,7 @@ Region region_of(const SubsetProblem& problem, const Node& node,
 // child's place in a bundle, so an accurate model is kept for up to twice as many.
 Index most_regions_for(const LinearProblem& linear, const ModelError& error,
                        const QuadraticModel& model) {
-  constexpr double kLeast = 40, kForEachPass = 0.5, kUsualSpread = 0.05;
+  constexpr double kLeast = 70, kForEachPass = 0.5, kUsualSpread = 0.05;
   const double passes = hessian_passes(linear, model.pull.size() / model.hessian->count);
   const double trust = std::clamp(kUsualSpread / error.spread(), 1.0, 2.0);
   return Index(trust * (kLeast + kForEachPass * passes));
@@ -131,7 +131,7 @@ void Planned::judge_claims(const Proof& proof, const Tiles& tiles, Outcome& outc
 void Planned::bequeath(const QuadraticModel& model, double cutoff, Outcome& outcome) const {
   // From an anchor within this share of the cutoff, no descendant's scores move far enough to
   // change the curvature.
-  constexpr double kSettled = 0.02;
+  constexpr double kSettled = 0.06;
   const bool is_settled = node_->hessian || (cutoff < kInfinity && distance_ < kSettled * cutoff);
   for (Node& child : outcome.children) {
     if (is_settled) child.hessian = model.hessian;
