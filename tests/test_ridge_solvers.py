@@ -70,7 +70,8 @@ def test_many_rising_steps(loss, shape):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_auto_takes_dual_updates_on_wide_data(loss):
-    problem = Ridge.random(loss, 100, 1500, C=0.01)
+    rows = 450 if loss == "squared" else 100  # the Gram matrix of fewer solves it at once
+    problem = Ridge.random(loss, rows, 1500, C=0.01)
     problem.X = np.random.default_rng(0).normal(size=problem.X.shape)
     model = problem.fit()
     assert model.solver_ == "dual"

@@ -14,20 +14,21 @@ constexpr Index kAskedPatience = 200, kChosenPatience = 5;
 // trying.
 constexpr double kNegligibleCost = 2e6;
 
+bool is_cold(const Fit& fit) { return fit.weights.bottomRows(length(fit.columns) - 1).isZero(0); }
+
 // Dual updates win where the columns outnumber the rows, which then hardly interact. On tall data,
 // sparse or not, they measured up to 10 times slower than L-BFGS. They cannot use a primal start.
 bool suits_dual(const LinearProblem& problem, const Fit& fit) {
   const Index features = length(fit.columns) - 1;
   const bool plain = problem.loss.width() == 1 && !problem.penalty.has_signs();
   return plain && features > problem.design.rows() &&
-         Metric::cost(problem, fit.columns, Metric::kExact) > kNegligibleCost &&
-         fit.weights.bottomRows(features).isZero(0);
+         Metric::cost(problem, fit.columns, Metric::kExact) > kNegligibleCost && is_cold(fit);
 }
 
 // A quadratic loss is solved in one step, which is worth this many passes of any other method.
 bool suits_row_space(const LinearProblem& problem, const Fit& fit) {
   constexpr double kDecisivePasses = 25;
-  return problem.loss.is_quadratic() &&
+  return problem.loss.is_quadratic() && is_cold(fit) &&
          RowSpace::cost(problem, fit.columns) <= kDecisivePasses * problem.pass_cost(fit.columns);
 }
 
@@ -64,22 +65,19 @@ bool LinearSolver::solve(const LinearProblem& problem, LinearSettings settings, 
 
   // Without a Hessian, progress slows in proportion to C. When it stalls, other methods finish.
   const bool dual_asked = settings.method == LinearMethod::kDual;
+  const bool is_direct = settings.method == LinearMethod::kAuto && suits_row_space(problem, fit);
   if (settings.method == LinearMethod::kLbfgs) {
     newton_.solve(problem, settings, fit);
     if (is_finished(settings, fit)) return false;
-  } else if (!dual_asked && settings.max_iterations - fit.iterations > 1 &&
-             suits_row_space(problem, fit)) {
-    solve_in_row_space(problem, settings, fit);
-    newton_.solve(problem, settings, fit);
-    return false;
-  } else if (dual_asked || suits_dual(problem, fit)) {
+  } else if (dual_asked || (!is_direct && suits_dual(problem, fit))) {
     ascend_dual(problem, settings, dual_asked ? kAskedPatience : kChosenPatience, fit);
     if (is_finished(settings, fit)) return true;
   }
   settings.method = LinearMethod::kAuto;
 
   // The rows' Gram matrix is bought once the passes made without it have cost half as much.
-  const double rent = RowSpace::cost(problem, fit.columns) / problem.pass_cost(fit.columns) / 2;
+  const double price = RowSpace::cost(problem, fit.columns) / problem.pass_cost(fit.columns);
+  const double rent = is_direct ? 0 : price / 2;
   if (rent < settings.max_iterations - fit.iterations) {
     LinearSettings renting = settings;
     renting.max_iterations = Index(rent);
