@@ -70,8 +70,9 @@ def test_many_rising_steps(loss, shape):
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_auto_takes_dual_updates_on_wide_data(loss):
-    rows = 450 if loss == "squared" else 100  # the Gram matrix of fewer solves it at once
-    problem = Ridge.random(loss, rows, 1500, C=0.01)
+    # With fewer rows, their Gram matrix solves least squares at once.
+    rows, columns = (700, 6000) if loss == "squared" else (100, 1500)
+    problem = Ridge.random(loss, rows, columns, C=0.01)
     problem.X = np.random.default_rng(0).normal(size=problem.X.shape)
     model = problem.fit()
     assert model.solver_ == "dual"
