@@ -118,7 +118,7 @@ def test_automatic_step_and_least_slope(max_slope):
     safe, bold = safe / max_slope, safe / (max_slope * y.var())
     falls = -np.diff(gradients, axis=0)
     secants = rates[:-1] * (gradients[:-1] * falls).sum(axis=1) / (falls**2).sum(axis=1)
-    expected = np.where(secants > 0, secants, np.inf).clip(safe[1:], 25 * bold[1:])
+    expected = np.where(secants > 0, secants, np.inf).clip(safe[1:], 10 * bold[1:])
     assert_allclose(rates, [bold[0], *expected], rtol=1e-3)
     assert_allclose(model.history_["min_slope"], np.minimum(max_slope / 100, 0.02 / ranges))
 

@@ -21,8 +21,8 @@ double AutomaticRate::safe(const Matrix& gradient, const Matrix& score_change,
 }
 
 double AutomaticRate::next(const Matrix& gradient, double safe_rate, double mean) {
-  // Longer steps gained little on two dozen tables.
-  constexpr double kLongest = 25;
+  // Longer steps gained little on two dozen tables, and fitted the separable ones too closely.
+  constexpr double kLongest = 10;
   constexpr double kLeastVariance = 1e-12;  // keeps the step finite
   const double first = safe_rate / std::max(mean * (1 - mean), kLeastVariance);
   if (last_gradient_.size() == 0) {
