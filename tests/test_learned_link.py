@@ -135,6 +135,10 @@ def test_probabilities_rise_strictly_beyond_the_fitted_range():
     assert_allclose(chances, model.link_(X @ model.coef_.ravel() + model.intercept_))
 
 
+def test_the_link_of_many_classes_gives_a_tied_pair_even_odds():
+    assert fitted(3).link_(0) == pytest.approx(0.5)
+
+
 def test_many_classes_share_one_curve():
     model, (X, _) = fitted(3), sample(50, 3)
     log_odds = model.link_.log_odds(X @ model.coef_.T + model.intercept_)

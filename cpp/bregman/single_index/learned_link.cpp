@@ -42,8 +42,19 @@ void LearnedLink::keep(const LinearProblem& problem, const Matrix& weights, Curv
   result_.gain = logistic_loss_ - loss;
 }
 
-void LearnedLink::keep_curve(const LinearProblem& problem, const Matrix& weights, double loss) {
-  keep(problem, weights, descent_.shape().curve(), descent_.shape().greatest_slope(), loss);
+// A softmax ignores where g's origin is, but a loss on pairs of classes needs even odds at a score
+// of zero, and a slope there. So with many classes the origin moves to the steepest piece.
+void LearnedLink::keep_curve(const LinearProblem& problem, Matrix weights, double loss) {
+  const LinkShape& shape = descent_.shape();
+  Curve g = shape.curve();
+  if (problem.loss.width() > 1) {
+    const Index k = shape.steepest_piece();
+    const double origin = (g.x[k] + g.x[k + 1]) / 2, level = g.view()(origin);
+    for (double& knot : g.x) knot -= origin;
+    for (double& value : g.y) value -= level;
+    weights.row(0).array() -= origin;
+  }
+  keep(problem, weights, g, shape.greatest_slope(), loss);
 }
 
 void LearnedLink::leave_rows_out(const LinearProblem& problem) {

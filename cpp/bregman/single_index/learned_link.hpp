@@ -33,7 +33,7 @@ class LearnedLink {
                                Index max_iterations);
   void keep(const LinearProblem& problem, const Matrix& weights, Curve g, double stretch,
             double loss);
-  void keep_curve(const LinearProblem& problem, const Matrix& weights, double loss);
+  void keep_curve(const LinearProblem& problem, Matrix weights, double loss);
 
   LinearSolver linear_;
   LinkDescent descent_;

@@ -17,6 +17,9 @@ class LinkShape {
   Index pieces() const { return edges_.size() - 1; }
   const Vector& parameters() const { return parameters_; }
   double greatest_slope() const { return slopes_.maxCoeff(); }
+  Index steepest_piece() const {
+    return std::max_element(slopes_.begin(), slopes_.end()) - slopes_.begin();
+  }
   // The mean square of the slopes.
   double steepness() const { return slopes_.squaredNorm() / double(pieces()); }
   // The penalty that keeps the log-slopes smooth and near zero, and its Hessian.
