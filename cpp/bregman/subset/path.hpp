@@ -20,7 +20,7 @@ class SubsetPath {
       problem.constraints.set_k(ks_[i]);
       const Indices& start = supports_[is_first_ && i > 0 ? i - 1 : i];
       SearchResult result = search.run(problem, tables, settings,
-                                       {.prove = false, .is_on_path = true, .start = start});
+                                       {.prove = false, .last_k = ks_.back(), .start = start});
       supports_[i] = result.subsets.front().support;
       visit(result);
     }

@@ -51,8 +51,8 @@ SearchResult SubsetSearch::run(SubsetProblem& problem, SharedTables& tables,
   try {
     local_.offer_intercept(problem, incumbents);
     LocalSearch::Start start{plan.start, {}, sidesteps_for(problem, plan)};
-    const bool may_end = plan.prove || (plan.is_on_path && problem.linear.loss.is_quadratic());
-    start_from_models(problem, tables, may_end, start);
+    const bool may_end = plan.prove || (plan.last_k > 0 && problem.linear.loss.is_quadratic());
+    start_from_models(problem, tables, std::max(problem.budget(), plan.last_k), may_end, start);
     local_.run(problem, settings, start, incumbents);
     if (plan.prove) result.status = prove() ? SearchStatus::kOptimal : unfinished();
   } catch (const OutOfTime&) {

@@ -23,7 +23,7 @@ struct SearchResult {
 
 struct SearchPlan {
   bool prove = true;
-  bool is_on_path = false;  // then only the best subset is of use, and no bound
+  Index last_k = 0;  // on a path, where only the best subset is of use, and no bound
   // Proves in place of branch and bound, and returns whether it finished.
   std::function<bool(CutOracle&)> cutting_planes = {};
   Indices start = {};                                     // a support from a related problem

@@ -139,8 +139,8 @@ bool search_tiles(const SubsetProblem& problem, const Tiles& tiles, LocalSearch:
 
 }  // namespace
 
-void start_from_models(const SubsetProblem& problem, SharedTables& tables, bool may_end,
-                       LocalSearch::Start& start) {
+void start_from_models(const SubsetProblem& problem, SharedTables& tables, Index places,
+                       bool may_end, LocalSearch::Start& start) {
   // Below this many rows the local search takes milliseconds, and its exact fits find more.
   constexpr Index kLeastRows = 10'000;
   // A model should cost no more than the passes that the local search makes for each place.
@@ -154,7 +154,7 @@ void start_from_models(const SubsetProblem& problem, SharedTables& tables, bool 
   Indices columns;
   problem.list_columns(whole.free, columns);
   const Index size = length(columns) * linear.loss.free_width();
-  if (size > std::min(kCoordinatesPerPlace * problem.budget(), SharedTables::kLargestModel)) return;
+  if (size > std::min(kCoordinatesPerPlace * places, SharedTables::kLargestModel)) return;
 
   bool is_settled = false;
   if (linear.loss.is_quadratic()) {

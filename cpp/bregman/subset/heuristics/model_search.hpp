@@ -9,7 +9,8 @@ namespace bregman {
 // least squares, its start is first found by forward selection and swaps on a quadratic model. Any
 // other loss's model is made again at each answer, until that stops improving. With `may_end`, the
 // local search is not needed for its bound or its runners-up.
-void start_from_models(const SubsetProblem& problem, SharedTables& tables, bool may_end,
-                       LocalSearch::Start& start);
+// `places` are the most that any search on these tables will fill.
+void start_from_models(const SubsetProblem& problem, SharedTables& tables, Index places,
+                       bool may_end, LocalSearch::Start& start);
 
 }  // namespace bregman
