@@ -67,7 +67,7 @@ def cases(size: Size) -> Iterator[Case]:
     rows, columns = size.pick((100, 5), (2000, 50), (2000, 50))
     shape, build = f"{rows}x{columns}-4classes", partial(multiclass, rows, columns, 4)
     for solver in size.up_to(["dual"], ["dual"], ["newton", "lbfgs"]):
-        yield logistic(f"linear/solver-{solver}/{shape}", build, columns, 4, solver=solver)
+        yield logistic(f"linear-solver/{solver}/{shape}", build, columns, 4, solver=solver)
     # No peer has these losses, so they are set against the logistic loss.
     for loss in size.up_to(["quadratic"], ["quadratic"], ["one_vs_each"]):
         contenders = [our_fit(LinearClassifier, loss=loss), *sklearn_peers(columns, 4)]
