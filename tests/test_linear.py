@@ -11,7 +11,7 @@ from sklearn.datasets import load_breast_cancer, load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from bregman import LinearClassifier, Link
+from bregman import LinearClassifier, LinearRegressor, Link
 from references import LOSSES, Problem, classification, loss_terms, standardized
 
 SOLVERS = ["auto", "newton", "lbfgs", "dual"]
@@ -164,3 +164,12 @@ def test_wide_many_class_data_need_no_full_hessian():
     model = LinearClassifier().fit(X, y)
     assert model.gap_ <= model.tol
     assert model.objective_ == pytest.approx(Problem(X, y).objective_of(model))
+
+
+def test_a_view_of_lagged_values_fits_as_its_copy_does():
+    """Both of its strides are one value long."""
+    series = np.random.default_rng(0).normal(size=220)
+    lags = np.lib.stride_tricks.sliding_window_view(series, 12)
+    y, weight = lags[:, 0] > lags[:, 5], 1.0 * (np.arange(len(lags)) != 7)
+    of_view, of_copy = (LinearRegressor().fit(X, y, weight) for X in (lags, lags.copy()))
+    assert_allclose(of_view.coef_, of_copy.coef_, atol=1e-12)

@@ -113,6 +113,7 @@ class DenseDesign final : public Design {
   void gather(const DenseInput<Scalar>& input, const Sample& sample, Index top, Index first,
               Index end, const Watch& watch) {
     constexpr Index kRows = 64, kTilesUnwatched = 128;
+    const bool has_squares = input.column_stride == 1 && top % Pack::kSize == 0;
     for (Index start = top, tile = 1; start < rows(); start += kRows, ++tile) {
       if (tile % kTilesUnwatched == 0) watch.check();
       const Index count = std::min(kRows, rows() - start);
@@ -122,7 +123,7 @@ class DenseDesign final : public Design {
         source[i] = (row == Sample::kPadding ? sample.rows[0] : row) * input.row_stride;
       }
       Index j = first;
-      for (; input.column_stride == 1 && j + Pack::kSize <= end; j += Pack::kSize) {
+      for (; has_squares && j + Pack::kSize <= end; j += Pack::kSize) {
         for (Index i = 0; i < count; i += Pack::kSize) {
           transpose_square(input.data + j, source + i, column(j + 1) + start + i, stride_);
         }
