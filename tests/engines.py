@@ -57,7 +57,7 @@ class Engine:
             return
         mark = "`" if self.name == "mysql" else '"'
         names = [mark + name.replace(mark, 2 * mark) + mark for name in rows.column_names]
-        columns = map("{} {}".format, names, map(self._type_of, rows.schema.types))
+        columns = map("{} {}".format, names, map(self._type_of, rows.schema.types), strict=True)
         places = ", ".join(["?" if self.name == "sqlite" else "%s"] * len(names))
         cells = [list(map(self._adapted, column.to_pylist())) for column in rows.columns]
         cursor = self.connection.cursor()

@@ -71,7 +71,7 @@ def test_a_weak_ridge_gives_the_plain_fit_on_expanded_columns(rng, shape, loss):
 
     options = {"shape": shape, "knots": knots, "special": {0: [-9]}, "C": 1e9}
     exact = {"solver": "newton-cholesky", "tol": 1e-12}
-    model, peer = AdditiveClassifier(**options), LogisticRegression(C=1e7, **exact)
+    model, peer = AdditiveClassifier(**options), LogisticRegression(alpha=1e-7, **exact)
     if loss == "three classes":
         y = y + (rng.random(len(y)) < 0.3)
     elif loss == "squared":

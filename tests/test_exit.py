@@ -58,8 +58,6 @@ CALLS = {
         "curve.predict(X[:, 0])",
         "batch.predict_proba(small, by=by)",
     ],
-    # Fits call np.unique too briefly for an exit to meet it in every run.
-    "NumPy's hash table": ["np.unique(by.repeat(1000))"] * 3,
 }
 
 

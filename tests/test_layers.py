@@ -13,7 +13,9 @@ LISTED = re.findall(
 
 def python_imports(file, top):
     depth = len(file.relative_to(top).parts)
-    return re.findall(rf"^\s*from \.{{{depth}}}(\w+)", file.read_text(encoding="utf-8"), re.M)
+    return re.findall(
+        rf"^\s*(?:lazy )?from \.{{{depth}}}(\w+)", file.read_text(encoding="utf-8"), re.M
+    )
 
 
 def cpp_includes(file, top):

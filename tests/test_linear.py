@@ -106,9 +106,9 @@ def test_separable_classes_with_a_weak_ridge(classes, loss, solver):
 def test_without_standardising_it_is_logistic_regression(classes, class_weight):
     X, y = classification(150, 5, classes)
     weights = np.random.default_rng(0).uniform(0.2, 2, len(y))
-    shared = {"C": 0.5, "class_weight": class_weight, "tol": 1e-10}
-    ours = LinearClassifier(standardize=False, **shared).fit(X, y, weights)
-    theirs = LogisticRegression(solver="newton-cg", **shared).fit(X, y, weights)
+    shared = {"class_weight": class_weight, "tol": 1e-10}
+    ours = LinearClassifier(C=0.5, standardize=False, **shared).fit(X, y, weights)
+    theirs = LogisticRegression(alpha=2, solver="newton-cg", **shared).fit(X, y, weights)
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-4)
     assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-4)
     assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-3)

@@ -125,8 +125,6 @@ def test_a_splitter_that_ignores_groups_is_refused():
 
 def test_threads_follow_this_machine_and_not_a_cluster(monkeypatch):
     class Cluster(ParallelBackendBase):
-        apply_async = None  # abstract in joblib 1.4, and never called here
-
         def effective_n_jobs(self, n_jobs):
             return 4800
 

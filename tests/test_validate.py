@@ -23,8 +23,7 @@ from bregman import BestSubsetClassifier, LinearClassifier, LinearRegressor, val
 from bregman._evidence.resamples import Bootstrap
 from zoo import numbers, table
 
-# scikit-learn 1.10 renames the reference model's C to alpha, which older versions lack.
-pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated:FutureWarning")
+pytestmark = pytest.mark.filterwarnings("error")
 
 
 def patients(rows, seed=0):
@@ -61,7 +60,7 @@ def test_the_measures_of_classes(classes):
     result = quickly(LinearClassifier(C=0.01), X.round(), y, weights, n_resamples=1)
     p, each = result.model.predict_proba(X.round()), [1] if classes == 2 else range(3)
     odds = np.log(p / (1 - p))
-    slopes = [LogisticRegression(C=1e9).fit(odds[:, [c]], y == c, weights).coef_ for c in each]
+    slopes = [LogisticRegression(alpha=1e-9).fit(odds[:, [c]], y == c, weights).coef_ for c in each]
     aucs = [metrics.roc_auc_score(y == c, p[:, c], sample_weight=weights) for c in each]
     assert result.apparent == {
         "log_loss": pytest.approx(metrics.log_loss(y, p, sample_weight=weights)),
@@ -228,7 +227,7 @@ def test_a_frozen_estimator_is_refused():
 @pytest.mark.parametrize("scale", [1, 1e-3])
 def test_wrappers_get_the_weights_in_every_resample(scale):
     X, y = patients(150)
-    weights, inner = scale * (0.5 + 4 * y), LogisticRegression(C=1 / scale, tol=1e-9)
+    weights, inner = scale * (0.5 + 4 * y), LogisticRegression(alpha=scale, tol=1e-9)
     expected = quickly(LinearClassifier(standardize=False), X, y, weights / scale).corrected
     search = GridSearchCV(inner, {"fit_intercept": [True]}, cv=2)
     for model in (inner, make_pipeline(inner), search):

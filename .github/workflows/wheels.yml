@@ -19,9 +19,9 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       # Its settings are in pyproject.toml. It runs the quickstart from each wheel.
-      - run: python -m pip install "cibuildwheel>=4,<5"
+      - run: python -m pip install "cibuildwheel>=4.4,<5"
       - run: python -m cibuildwheel --output-dir dist
       - uses: actions/upload-artifact@v4
         with:

@@ -8,13 +8,6 @@ from sklearn.linear_model import LogisticRegression
 
 from ..harness.data import Array, Data
 
-# scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
-_L1 = (
-    {"penalty": "l1"}
-    if LogisticRegression().get_params().get("penalty") == "l2"
-    else {"l1_ratio": 1}
-)
-
 
 def support(model: LogisticRegression) -> Array:
     return model.coef_.any(axis=0)
@@ -27,7 +20,7 @@ def lasso(data: Data, k: int) -> LogisticRegression:
     def fit(C: float) -> LogisticRegression:
         # liblinear is far faster, but is for two classes and penalises an unscaled intercept.
         solver = {"solver": "liblinear", "intercept_scaling": 100} if binary else {"solver": "saga"}
-        model = LogisticRegression(C=C, tol=1e-3, random_state=0, **solver, **_L1)
+        model = LogisticRegression(alpha=1 / C, l1_ratio=1, tol=1e-3, random_state=0, **solver)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             return model.fit(data.X, data.y)
 

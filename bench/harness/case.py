@@ -18,7 +18,7 @@ class Contender:
     prepare: Callable[[Data], Call]  # is not timed, and returns the call that is
     adapter: str | None = None  # a module of `peers`
 
-    def then(self, action: Callable[[Any, Data], Any]) -> "Contender":
+    def then(self, action: Callable[[Any, Data], Any]) -> Contender:
         """Times `action` on what this contender returns, instead of the contender itself."""
         return replace(self, prepare=lambda data: partial(action, self.prepare(data)(), data))
 

@@ -18,7 +18,7 @@ class Data:
     X: Any
     y: Array
     keys: Array | None = None
-    test: "Data | None" = None
+    test: Data | None = None
     weights: Array | None = None
 
 

@@ -18,7 +18,7 @@ class PeakMemory:
             ctypes.CDLL(None).malloc_trim(0)
             (_PROCESS / "clear_refs").write_text("5")  # resets the high-water mark
             self._start: int | None = _anonymous("VmRSS")
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             self._start = None
 
     def growth(self) -> int | None:

@@ -20,11 +20,11 @@ class Metric:
     score: Callable[[Any, Data], float]  # raises ValueError for an answer that is not allowed
     tolerance: float  # the relative difference that still counts as equal
 
-    def after(self, convert: Callable[[Any, Data], Any]) -> "Metric":
+    def after(self, convert: Callable[[Any, Data], Any]) -> Metric:
         """Scores what `convert` makes of the result."""
         return replace(self, score=lambda result, data: self.score(convert(result, data), data))
 
-    def held_out(self, predict: Callable[[Any, Data], Array]) -> "Metric":
+    def held_out(self, predict: Callable[[Any, Data], Array]) -> Metric:
         """Scores a model by its predictions for the test rows."""
         return Metric(
             f"held-out {self.name}",
@@ -32,7 +32,7 @@ class Metric:
             STATISTICAL,
         )
 
-    def per_key(self) -> "Metric":
+    def per_key(self) -> Metric:
         """Sums over the first few models of a batch."""
 
         def score(models: Any, data: Data) -> float:

@@ -5,9 +5,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -17,10 +14,10 @@ class Size:
     search_limit: float  # the time limit given to subset searches
     call_limit: float  # seconds after which one call is killed
 
-    def pick(self, toy: T, quick: T, full: T) -> T:
+    def pick[T](self, toy: T, quick: T, full: T) -> T:
         return {"toy": toy, "quick": quick, "full": full}[self.name]
 
-    def up_to(self, toy: list[T], quick: list[T], full: list[T]) -> list[T]:
+    def up_to[T](self, toy: list[T], quick: list[T], full: list[T]) -> list[T]:
         """Like `pick`, except that the full size also runs the quick items."""
         return self.pick(toy, quick, quick + full)
 
@@ -57,7 +54,7 @@ def add_only_and_out(to: argparse.ArgumentParser) -> None:
     )
 
 
-def matching(items: Iterable[T], pattern: re.Pattern[str]) -> list[T]:
+def matching[T](items: Iterable[T], pattern: re.Pattern[str]) -> list[T]:
     chosen = [item for item in items if pattern.search(item.name)]
     if not chosen:
         raise SystemExit(f"No name matches {pattern.pattern!r} at this size.")

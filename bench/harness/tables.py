@@ -37,7 +37,7 @@ class Table:
         frame = self.frame.iloc[rows].reset_index(drop=True)
         return hold_out(_encode(frame, len(train)) if encode else frame, self.y[rows], len(train))
 
-    def two_classes(self) -> "Table":
+    def two_classes(self) -> Table:
         """With more than two classes, the odd ones against the even ones."""
         if self.classes == 2:
             return self

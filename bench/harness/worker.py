@@ -47,7 +47,7 @@ class Worker:
         try:
             self._pipe.send(None)
             self.measurement, self.spent = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._process.join()
             name, code = self.measurement.name, self._process.exitcode
             if code == -signal.SIGALRM:

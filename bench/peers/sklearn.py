@@ -39,7 +39,7 @@ def calibrated(data: Data, estimator: Any, method: str) -> CalibratedClassifierC
 
 
 def logistic(data: Data, C: float = 1.0, solver: str = "lbfgs") -> LogisticRegression:
-    return LogisticRegression(C=C, solver=solver, max_iter=10_000).fit(data.X, data.y)
+    return LogisticRegression(alpha=1 / C, solver=solver, max_iter=10_000).fit(data.X, data.y)
 
 
 def ridge(data: Data, C: float = 1.0) -> Ridge:

@@ -7,7 +7,7 @@ namespace {
 template <class Body>
 auto without_gil(Body body) {
   try {
-    const ReleasedGil release;
+    const py::gil_scoped_release release;
     return body();
   } catch (const Interrupted&) {
   } catch (const OutOfTime&) {

@@ -12,7 +12,7 @@ py::array_t<double> map_link(py::handle given, py::handle points, Packs packs) {
   const Values x = arguments.vector<double>(points);
   py::array_t<double> result({N, length(x)});
   double* out = result.mutable_data();
-  const ReleasedGil released;
+  const py::gil_scoped_release released;
   for (Index i = 0; i < length(x); i += Pack::kSize) {
     const Index count = std::min(Pack::kSize, length(x) - i);
     double lanes[Pack::kSize] = {};

@@ -111,7 +111,7 @@ py::array_t<double> probabilities(
   const Index rows = log_weights.shape(0), width = log_weights.shape(1);
   py::array_t<double> result({rows, std::max<Index>(width, 2)});
   double* out = result.mutable_data();
-  std::optional<ReleasedGil> release;
+  std::optional<py::gil_scoped_release> release;
   if (rows > kMostRowsWithGil) release.emplace();
   softmax_rows(given.data(), rows, width, out);
   release.reset();

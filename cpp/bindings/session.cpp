@@ -1,9 +1,7 @@
-// Once Python shuts down, it ends any other thread that asks for the GIL by unwinding its stack,
-// which aborts the process if C++ frames are in the way. So an exit handler closes the way into
-// Python and waits for those inside, and a thread that returns from the core too late sleeps.
+// Once Python shuts down, a thread of ours that asked for the GIL would use a dead interpreter. So
+// an exit handler closes the way into Python, and waits for those inside. Python itself puts a
+// daemon thread to sleep if it returns from the core too late.
 #include "bindings/session.hpp"
-
-#include <exception>
 
 namespace bregman::bindings {
 namespace {
@@ -25,25 +23,10 @@ class Counted {
   std::atomic<int>& count_;
 };
 
-// What Python 3.14 does with a thread that wants the GIL too late.
-[[noreturn]] void sleep_until_exit() {
-  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
-}
-
-// Since 2.3, np.unique takes the GIL back in a destructor, so a thread that Python ends there calls
-// std::terminate. Our fits reach it, also through scikit-learn, and no frame of ours can catch it.
-void spare_ended_threads() {
-  static const std::terminate_handler previous = std::set_terminate([] {
-    if (!Py_IsInitialized() && std::this_thread::get_id() != exiting_thread) sleep_until_exit();
-    previous();
-  });
-}
-
 void close_python() {
   exiting_thread = std::this_thread::get_id();
   exiting = true;
-  spare_ended_threads();
-  const ReleasedGil released;
+  const py::gil_scoped_release released;
   const double deadline = seconds_now() + kLongestWaitAtExit;
   while (threads_in_python > 0 && seconds_now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -51,14 +34,6 @@ void close_python() {
 }
 
 }  // namespace
-
-ReleasedGil::~ReleasedGil() {
-  try {
-    PyEval_RestoreThread(state_);
-  } catch (...) {
-    sleep_until_exit();  // Python is ending this thread
-  }
-}
 
 // Counting comes before the test, so that close_python either sees this thread or is seen by it.
 bool Session::try_python(const std::function<void()>& body) {

@@ -5,18 +5,6 @@
 
 namespace bregman::bindings {
 
-// Releases the GIL for a scope. Unlike py::gil_scoped_release, it does not abort the process when
-// the scope ends on a daemon thread after the interpreter has begun to shut down.
-class ReleasedGil {
- public:
-  ReleasedGil() : state_(PyEval_SaveThread()) {}
-  ReleasedGil(const ReleasedGil&) = delete;
-  ~ReleasedGil();
-
- private:
-  PyThreadState* state_;
-};
-
 // One call into the solvers. It releases the GIL, and takes it back now and then to let Python
 // handle signals and show progress. Whatever Python raises then stops the solvers.
 class Session {
@@ -30,7 +18,7 @@ class Session {
   template <class Body>
   void run(Body&& body) {
     try {
-      const ReleasedGil released;
+      const py::gil_scoped_release released;
       body();
     } catch (const Interrupted&) {
     }

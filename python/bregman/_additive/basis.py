@@ -231,7 +231,7 @@ class AdditiveBasis(Basis):
         firsts: Iterable[Array | None] = repeat(None)
         if self._first is not None:
             firsts = np.split(self._first.reshape(-1, len(intercept)), ends)
-        self._parts = list(map(_part, shapes, priors, firsts))
+        self._parts = list(map(_part, shapes, priors, firsts, strict=False))
         coefs = [part.coef() for part in self._parts]
         widths = list(map(len, coefs))
         self._starts = np.cumsum(widths, dtype=np.intp)
@@ -240,7 +240,7 @@ class AdditiveBasis(Basis):
             self.coef = record["pooled_coef"].reshape(self.coef.shape)
             coefs = np.split(self.coef.T, self._starts)
         # Class weights make a fit centre its effects otherwise than these columns do.
-        self.intercept = intercept + sum(map(_offset, self._parts, coefs))
+        self.intercept = intercept + sum(map(_offset, self._parts, coefs, strict=False))
         sets = [j if isinstance(part, _Levels) else -1 for j, part in enumerate(self._parts)]
         self.level_sets = np.repeat(np.array(sets, dtype=np.intp), widths)
 

@@ -121,7 +121,8 @@ class Shape:
         starts = self._step_starts()
         runs = np.split(np.arange(self.ordinary), starts)
         cuts = [None, *self.edges[starts - 1].tolist(), None]
-        return list(map(Bin, map(self._interval_label, cuts, cuts[1:]), map(list, runs)))
+        labels = map(self._interval_label, cuts[:-1], cuts[1:], strict=True)
+        return list(map(Bin, labels, map(np.ndarray.tolist, runs), strict=True))
 
     def _step_starts(self) -> Array:
         """The intervals whose effect differs from the one before."""

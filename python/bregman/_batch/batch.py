@@ -156,7 +156,7 @@ class Batch(Mapping[Hashable, Model]):
         index = int(np.searchsorted(self._starts, position, side="right")) - 1
         return self._parts[index], position - int(self._starts[index])
 
-    def _no_model(self, key: Any, others: int = 0) -> "NoModelError":
+    def _no_model(self, key: Any, others: int = 0) -> NoModelError:
         reason = "it was not among the fitted keys."
         if (position := self._index.position(key)) >= 0:
             part, index = self._locate(position)

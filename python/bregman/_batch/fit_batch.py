@@ -182,7 +182,7 @@ def _solve_in_chunks(
     streaming = getattr(get_active_backend()[0], "supports_return_generator", False)
     parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if streaming else "list")
     try:
-        for part in parallel(map(job, bounds[:-1], bounds[1:])):
+        for part in parallel(map(job, bounds[:-1], bounds[1:], strict=True)):
             parts.append(part)
             if part.stopped_by:  # Ctrl-C reached the worker
                 break

@@ -115,5 +115,5 @@ def _superseded(keys: list[Any], sources: list[int], unreached: Array) -> Array:
 def _is_same(key: Any, other: Any) -> bool:
     """For keys of one meaning. A reader may have turned "1" into 1, but never into "01"."""
     if isinstance(key, tuple):
-        return all(map(_is_same, key, other))
+        return all(map(_is_same, key, other, strict=False))
     return type(key) is not type(other) or bool(key == other)

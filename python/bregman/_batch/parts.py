@@ -24,7 +24,7 @@ class Part:
     records: Records
 
     @staticmethod
-    def of(context: Context, records: Records) -> "Part":
+    def of(context: Context, records: Records) -> Part:
         return (PooledPart if "shared" in context else Part)(context, records)
 
     def member(self, estimator: Model, index: int) -> Model:

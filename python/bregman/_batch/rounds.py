@@ -65,7 +65,7 @@ def run_rounds(
     lasts = [(np.empty(0), np.zeros(len(chunk.offsets), np.int64)) for chunk in chunks]
     with Parallel(n_jobs, batch_size=1) if remote else nullcontext() as parallel:
         for done in range(1, MOST_ROUNDS + 1):
-            jobs = map(partial(_job, shared.for_core(), threads), chunks, lasts)
+            jobs = map(partial(_job, shared.for_core(), threads), chunks, lasts, strict=True)
             results = parallel(delayed(job)() for job in jobs) if parallel else [next(jobs)()]
             records = _joined(results)
             converged = shared.update(_totals(records), move=done < MOST_ROUNDS)

@@ -128,7 +128,7 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, Model):
             log_weights = calibrators[0].decision_function(scores).reshape(len(scores), -1)
         else:
             log_weights = np.log(
-                np.column_stack(list(map(Calibrator.predict, calibrators, scores.T)))
+                np.column_stack(list(map(Calibrator.predict, calibrators, scores.T, strict=True)))
             )
         chances: Array = core.probabilities(log_weights)
         return chances

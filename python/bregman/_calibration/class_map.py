@@ -54,7 +54,8 @@ def log_weights_sql(record: Record, query: Query, scores: list[str]) -> list[str
         return total([levels[c], number(weights[0]), *terms])
 
     sources = record["sources"].astype(np.intp).reshape(classes, -1)
-    return list(map(log_weight, range(classes), sources, record["weights"].reshape(classes, -1)))
+    weights = record["weights"].reshape(classes, -1)
+    return list(map(log_weight, range(classes), sources, weights, strict=True))
 
 
 def _gaps_sql(record: Record, query: Query, scores: list[str]) -> list[str]:

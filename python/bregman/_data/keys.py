@@ -63,7 +63,7 @@ def _combined(columns: list[Any], factorize_one: Callable[[Any], Factorized]) ->
     return codes, tuples
 
 
-def learn_keys(name: str, keys: Any, rows: int) -> tuple[Array, "KeyIndex"]:
+def learn_keys(name: str, keys: Any, rows: int) -> tuple[Array, KeyIndex]:
     """Each training row's code, and the distinct keys. Keys in several columns are tuples."""
     columns = _checked_columns(name, keys, rows)
     codes, distinct = _combined(columns, lambda column: factorize_training(name, column))
@@ -101,7 +101,7 @@ class KeyIndex:
         return {key: position for position, key in enumerate(self.keys)}
 
     def _codes_of(self, key: Any) -> tuple[int, ...]:
-        return tuple(map(LevelIndex.position, self.levels, self._parts(plain(key))))
+        return tuple(map(LevelIndex.position, self.levels, self._parts(plain(key)), strict=True))
 
     def position(self, key: Any) -> int:
         """A key's position, or -1."""

@@ -75,7 +75,7 @@ class Schema:
             missing = list(map(bool, np.isnan(matrix.min(axis=0))))
             if compact or not any(missing):
                 bits = map(float_bits, frame.to_native().dtypes)
-                numbers = tuple(map(Number, map(str, frame.columns), missing, bits))
+                numbers = tuple(map(Number, map(str, frame.columns), missing, bits, strict=True))
                 return cls(len(numbers), numbers), matrix
         learned = (learn_term(frame.get_column(label)) for label in frame.columns)
         if compact:

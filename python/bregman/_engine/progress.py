@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+lazy from tqdm.auto import tqdm
+
 from .gap import relative_gap
 
 # Receives the number of finished models, then a search's incumbent and bound, or NaN.
@@ -17,7 +19,6 @@ def batch_progress(
     if not verbose:
         yield None
         return
-    from tqdm.auto import tqdm
 
     with tqdm(total=total, unit=unit) as bar:
         yield lambda finished, _objective, _bound: bar.update(finished - bar.n)
@@ -29,7 +30,6 @@ def search_progress(verbose: int) -> Iterator[Progress | None]:
     if not verbose:
         yield None
         return
-    from tqdm.auto import tqdm
 
     def show(_finished: int, objective: float, bound: float) -> None:
         if math.isfinite(objective) and math.isfinite(bound):

@@ -66,7 +66,7 @@ class Records:
         return cls(1, {name: (part, np.array([0, len(part)])) for name, part in record.items()})
 
     @classmethod
-    def join(cls, parts: Sequence["Records"]) -> Self:
+    def join(cls, parts: Sequence[Records]) -> Self:
         errors: dict[int, str] = {}
         fields, start = {}, 0
         for name in dict.fromkeys(name for part in parts for name in part.fields):

@@ -26,7 +26,7 @@ class Table:
         cells = self._cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         return "\n".join(
-            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+            "  ".join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)])
             for first, *rest in cells
         )
 
@@ -53,7 +53,7 @@ class Summary(str):
     _html: str
 
     @classmethod
-    def of(cls, title: str, *parts: str | Table) -> "Summary":
+    def of(cls, title: str, *parts: str | Table) -> Summary:
         wrap = textwrap.TextWrapper(88, break_long_words=False, break_on_hyphens=False).fill
         text = (wrap(part) if isinstance(part, str) else part.text() for part in parts)
         html = (

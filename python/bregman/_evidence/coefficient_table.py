@@ -136,7 +136,7 @@ class _Estimate:
     rows_left: float
 
     @staticmethod
-    def of(basis: Basis, columns: Any, rows: FittedRows, sandwich: bool) -> "_Estimate":
+    def of(basis: Basis, columns: Any, rows: FittedRows, sandwich: bool) -> _Estimate:
         center, inverse_spread = measure_columns(columns, rows.weights)
         prior = basis.prior(inverse_spread)
         free = np.flatnonzero((prior.unit > 0) & ((prior.signs == 0) | basis.coef.any(axis=0)))

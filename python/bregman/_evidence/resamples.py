@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -20,7 +20,6 @@ from .._engine.model import Model
 from .._engine.records import Records
 from .._engine.task import Segments, Task
 
-T = TypeVar("T")
 # For each thread in one call to the core: enough to even them out, and few enough to move the bar.
 _ROWS_AT_ONCE, _RESAMPLES_AT_ONCE = 2**21, 8
 
@@ -65,7 +64,7 @@ class Refitter:
     bootstrap: Bootstrap
     threads: int
 
-    def map(self, judge: Callable[[Refit], T], draws: Iterator[Array]) -> Iterator[T]:
+    def map[T](self, judge: Callable[[Refit], T], draws: Iterator[Array]) -> Iterator[T]:
         """Each draw's verdict, in order. Few models are held at once."""
         estimator = self.estimator
         on_engine = isinstance(estimator, Model) and estimator._fits_in_batches

@@ -100,7 +100,7 @@ class Classes(NamedTuple):
             return tailed_log_odds(np.column_stack(values), scores)
         if len(self.links) == 1:
             return self.links[0].log_odds(scores)
-        return np.column_stack(list(map(Link.log_odds, self.links, scores.T)))
+        return np.column_stack(list(map(Link.log_odds, self.links, scores.T, strict=True)))
 
     def _own_log_odds(self, records: Records, owner: Array) -> Callable[[Array], Array]:
         first = records.offsets("knot_counts")[owner, None]
@@ -162,7 +162,7 @@ class Classes(NamedTuple):
 
     def describe(self) -> Paragraphs:
         if len(self.links) > 1:
-            tables = map(link_table, self.links, self.score_names())
+            tables = map(link_table, self.links, self.score_names(), strict=True)
             return ["Each class has its own link, and their values are normalised.", *tables]
         (link,) = self.links
         if len(self.classes) == 2:

@@ -46,7 +46,8 @@ class Classifier(ClassifierMixin, ScoreModel[Classes]):
         """The most probable class."""
         decisions = self.decision_function(X)
         winners = decisions > 0 if decisions.ndim == 1 else decisions.argmax(axis=1)
-        return self.classes_[np.asarray(winners, dtype=np.intp)]
+        labels: Array = self.classes_[np.asarray(winners, dtype=np.intp)]
+        return labels
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy of `predict`. Labels are read as `fit` reads them."""

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+lazy from sklearn.metrics import d2_tweedie_score, r2_score
 
 from .._engine.checks import Array, as_given_weights
 from .._engine.rows import check_same_order
@@ -29,8 +30,6 @@ class Regressor(RegressorMixin, ScoreModel[Amounts]):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R², or under the Poisson loss, the share of deviance explained, as in scikit-learn."""
-        from sklearn.metrics import d2_tweedie_score, r2_score  # imported late: they load slowly
-
         check_same_order(X=X, y=y, sample_weight=sample_weight)
         predicted = self.predict(X)
         amounts = Amounts.read(y, len(predicted))

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -21,14 +21,13 @@ from .family import Family, ScoresOf, Targets
 from .loss import Loss
 from .sql import prediction_sql
 
-F = TypeVar("F", bound=Family)
 _POOLED = (
     "This model is part of a partially pooled batch. Its coefficients are its own, but the rows, "
     "C, objective and any certificate are those of the first fit, to all segments' rows."
 )
 
 
-class ScoreModel(Model, Generic[F]):
+class ScoreModel[F: Family](Model):
     """Terms turn rows into scores, a family turns scores into predictions, and a solver fits.
 
     This class only joins the three. `Classifier` or `Regressor` gives the family, `IndexModel`

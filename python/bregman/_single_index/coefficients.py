@@ -53,7 +53,7 @@ class BatchCoefficients:
     owner: Array
 
     @staticmethod
-    def of(schema: Schema, records: Records, owner: Array) -> "BatchCoefficients":
+    def of(schema: Schema, records: Records, owner: Array) -> BatchCoefficients:
         kind = _CompactCoefficients if "columns" in records.fields else BatchCoefficients
         return kind(schema, records, owner)
 

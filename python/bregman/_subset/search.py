@@ -23,6 +23,7 @@ from .._engine.threads import local_threads
 from .._family.loss import SURROGATES, Loss
 from .._linear.ridge import DEFAULT_TOL, RidgeSettings
 from .selection import Selection
+lazy from .cutting_planes import prove  # it loads HiGHS
 
 _METHODS = ("auto", "branch_and_bound", "cutting_plane", "heuristic")
 _SMALLEST_GAP = 1e-9  # bounds carry a rounding margin, so they can come no closer
@@ -142,6 +143,4 @@ class PathSettings(SearchSettings):
 
 
 def _cutting_planes(max_rounds: int) -> Callable[..., bool]:
-    from .cutting_planes import prove  # imported late, since it loads HiGHS
-
     return partial(prove, max_rounds=max_rounds)

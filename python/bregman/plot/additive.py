@@ -1,18 +1,16 @@
 """An additive model's effects."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from .._additive.plan import Form
 from .._additive.scorecard import Scorecard
 from .._additive.shape import Shape
 from .._engine.checks import Array, is_collection
 from .axes import REFERENCE, fitted_attribute, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_PANELS, _PANELS_ACROSS = 12, 3
 _MOST_LEVELS = 12  # the commonest ones
@@ -23,7 +21,7 @@ _ROWS_STYLE: dict[str, Any] = {"color": "0.85", "linewidth": 0}
 _SLANTED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 
 
-def shapes(model: Any, variables: Any = None, axes: Any = None) -> "list[Axes]":
+def shapes(model: Any, variables: Any = None, axes: Any = None) -> list[Axes]:
     """Each variable's effect on the score, with the training rows' distribution under it.
 
     The panels share one scale of effects. Special codes and missing cells stand beside the curve.
@@ -76,7 +74,7 @@ def _chosen(fitted: dict[str, Shape], variables: Any, neutral: float) -> list[Sh
     return [fitted[name] for name in names]
 
 
-def _new_grid(count: int, across: int) -> "list[Axes]":
+def _new_grid(count: int, across: int) -> list[Axes]:
     figure, down = new_axes().figure, math.ceil(count / across)
     figure.clear()
     figure.set_size_inches(3.6 * across, 2.9 * down)
@@ -93,7 +91,7 @@ def _common_limits(shown: list[Shape]) -> tuple[float, float]:
     return effects.min() - 1.8 * _ROWS_HEIGHT * span, effects.max() + _HEADROOM * span
 
 
-def _draw(shape: Shape, panel: "Axes", neutral: float) -> None:
+def _draw(shape: Shape, panel: Axes, neutral: float) -> None:
     panel.axhline(neutral, **REFERENCE | {"linewidth": 0.8})
     panel.set_title(shape.term.name, parse_math=False)
     if shape.form == Form.CURVE and len(shape.edges) > 2:
@@ -102,12 +100,12 @@ def _draw(shape: Shape, panel: "Axes", neutral: float) -> None:
         _draw_bins(shape, panel)
 
 
-def _draw_rows(panel: "Axes", left: Array, width: Any, height: Array) -> None:
+def _draw_rows(panel: Axes, left: Array, width: Any, height: Array) -> None:
     on_floor = panel.get_xaxis_transform()
     panel.bar(left, _ROWS_HEIGHT * height, width, align="edge", transform=on_floor, **_ROWS_STYLE)
 
 
-def _draw_curve(shape: Shape, panel: "Axes") -> None:
+def _draw_curve(shape: Shape, panel: Axes) -> None:
     """Bars of equal width count the rows, each of which is spread around its knot."""
     bars, knots = 24, shape.edges
     _plot_scores(panel, knots, shape.effects[: shape.ordinary], linewidth=2)
@@ -130,7 +128,7 @@ def _draw_curve(shape: Shape, panel: "Axes") -> None:
         label.set(**_SLANTED)
 
 
-def _draw_bins(shape: Shape, panel: "Axes") -> None:
+def _draw_bins(shape: Shape, panel: Axes) -> None:
     """Steps and levels get equal room each, since a narrow bin may hold most of the rows."""
     bins = shape.bins()
     if shape.form == Form.LEVELS:
@@ -149,14 +147,14 @@ def _draw_bins(shape: Shape, panel: "Axes") -> None:
     panel.set_xticks(places, labels, parse_math=False, **_SLANTED if len(bins) > 2 else {})
 
 
-def _write_points(panel: "Axes") -> None:
+def _write_points(panel: Axes) -> None:
     _, markers, *_ = panel.get_lines()
     above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
     for place, points in np.asarray(markers.get_xydata()):
         panel.annotate(f"{points:.0f}", (place, points), weight="bold", **above)
 
 
-def _plot_scores(panel: "Axes", x: Array, effects: Array, **style: Any) -> None:
+def _plot_scores(panel: Axes, x: Array, effects: Array, **style: Any) -> None:
     for score, values in enumerate(effects.T):
         panel.plot(x, values, color=f"C{score}", **style)
 

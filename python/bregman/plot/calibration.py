@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import expit, logit
+lazy from matplotlib.axes import Axes
 
 from .._calibration.scores import as_scores, column_names, label_columns
 from .._data.labels import class_position, encode_labels, refuse_missing_labels
@@ -15,9 +16,6 @@ from .._engine.checks import Array, check_choice, check_count
 from .._engine.rows import check_same_order
 from .._linear.estimators import LinearClassifier
 from .axes import REFERENCE, new_axes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_CURVES = 6  # more cannot be told apart
 _RARE = 0.05  # below this rate, a linear axis crowds most bins into one corner
@@ -35,8 +33,8 @@ def reliability(
     classes: Sequence[Any] | None = None,
     scale: str = "auto",
     label: str | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Observed rates against predicted probabilities, with 95% Wilson intervals.
 
     The legend gives each curve's calibration slope and intercept, in log-odds. The slope is below
@@ -164,7 +162,7 @@ def _rare_edges(curve: _Curve, count: int) -> Array:
     return edges
 
 
-def _draw(axes: "Axes", bins: _Bins, label: str) -> None:
+def _draw(axes: Axes, bins: _Bins, label: str) -> None:
     is_logit = axes.get_xscale() == "logit"
     # The rows cannot test a claim beyond one in their number, so it would only stretch the axis.
     x = bins.mean.clip(1 / (bins.rows + 1), bins.rows / (bins.rows + 1)) if is_logit else bins.mean
@@ -179,7 +177,7 @@ def _draw(axes: "Axes", bins: _Bins, label: str) -> None:
             axes.plot(x[beyond], end[beyond], marker, color=color, markersize=5)
 
 
-def _frame(axes: "Axes") -> None:
+def _frame(axes: Axes) -> None:
     """The diagonal spans the data alone, which leaves the view to them."""
     for line in [line for line in axes.lines if line.get_gid() == "diagonal"]:
         line.remove()

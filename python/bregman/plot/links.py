@@ -1,17 +1,15 @@
 """A link and its losses."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from .._family.link import SIGMOID, Link
 from .axes import REFERENCE, new_axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def link(model: Any, axes: Any = None) -> "tuple[Axes, Axes]":
+def link(model: Any, axes: Any = None) -> tuple[Axes, Axes]:
     """A link and its losses, beside the logistic ones.
 
     Parameters

@@ -1,16 +1,14 @@
 """The course of a subset search, and of its cross-validation."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from .axes import fitted_attribute, new_axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def path(model: Any, ax: "Axes | None" = None) -> "Axes":
+def path(model: Any, ax: Axes | None = None) -> Axes:
     """The held-out score over k, for each C, with standard errors.
 
     Parameters
@@ -44,7 +42,7 @@ def path(model: Any, ax: "Axes | None" = None) -> "Axes":
     return axes
 
 
-def search(model: Any, ax: "Axes | None" = None) -> "Axes":
+def search(model: Any, ax: Axes | None = None) -> Axes:
     """A subset search's lower bound against its incumbent, over time.
 
     Parameters

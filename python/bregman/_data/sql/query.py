@@ -74,7 +74,7 @@ class Query:
         ]
         undecided = " OR ".join(f"{code} IS NULL" for code in codes)
         branches = [
-            (" AND ".join(map("{} = {}".format, codes, key)), result)
+            (" AND ".join(map("{} = {}".format, codes, key, strict=True)), result)
             for key, result in zip(index.by_codes, results, strict=True)
         ]
         return case([(undecided, "NULL"), *branches], otherwise)
