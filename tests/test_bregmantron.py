@@ -10,8 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import LinearConstraint, minimize
 from scipy.special import expit
 from sklearn.base import clone
+from sklearn.datasets import load_wine
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
+from sklearn.model_selection import ShuffleSplit, cross_val_score
 
 import references
 from bregman import (
@@ -355,3 +357,22 @@ def test_rare_events_are_predicted_at_their_rate(rare, events):
     y = np.where(np.arange(len(X)) < events, rare, 1 - rare)
     model = BregmanTronClassifier(max_iter=30).fit(X, y)
     assert model.predict_proba(X)[:, rare].sum() == pytest.approx(events, rel=0.1)
+
+
+def test_long_steps_do_not_overfit_a_small_table_that_nearly_separates():
+    X, y = load_wine(return_X_y=True)
+    splits = ShuffleSplit(20, test_size=0.25, random_state=0)
+    learned, logistic = (
+        -cross_val_score(model, X, y % 2, cv=splits, scoring="neg_log_loss").mean()
+        for model in (BregmanTronClassifier(), LinearClassifier())
+    )
+    assert learned < logistic
+
+
+def test_a_few_numbers_are_fitted_as_closely_as_many_repeats_of_them():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(50, 6)) @ (np.eye(6) + 0.5 * rng.normal(size=(6, 6)))
+    score = X @ rng.normal(size=6)
+    y = np.tanh(score / score.std())
+    few, many = (SLIsotronRegressor().fit(X, y, np.full(50, count)) for count in (1, 1024))
+    assert_allclose(few.predict(X), many.predict(X), atol=1e-9)

@@ -68,7 +68,13 @@ double BregmanTron::choose_rate(const Problem& problem, Index round) {
   const double safe = automatic_rate_.safe(gradient_, score_change_, problem.share) / slope;
   // A link that is not refitted to the labels leaves the gradient no curvature to measure.
   if (problem.projects_previous()) return safe;
-  return automatic_rate_.next(gradient_, safe, problem.mean);
+  // Only stopping early holds the weights back, and steps that add up to C * rows act like a ridge.
+  // This is logistic regression's C = 1, whose link has a quarter of the slope. A number may
+  // have far less noise than a label, so it gets no budget.
+  constexpr double kLikeC = 0.25;
+  const double budget =
+      problem.sample.classes() > 1 ? kLikeC * problem.sample.total / slope : kInfinity;
+  return automatic_rate_.next(gradient_, safe, problem.mean, budget);
 }
 
 // Step 2. Tied scores are pooled, along with the target of Step 3. Returns how far the

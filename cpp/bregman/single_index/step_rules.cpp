@@ -20,7 +20,7 @@ double AutomaticRate::safe(const Matrix& gradient, const Matrix& score_change,
   return 1 / largest_;
 }
 
-double AutomaticRate::next(const Matrix& gradient, double safe_rate, double mean) {
+double AutomaticRate::next(const Matrix& gradient, double safe_rate, double mean, double budget) {
   // Longer steps gained little on two dozen tables, and fitted the separable ones too closely.
   constexpr double kLongest = 10;
   constexpr double kLeastVariance = 1e-12;  // keeps the step finite
@@ -32,6 +32,8 @@ double AutomaticRate::next(const Matrix& gradient, double safe_rate, double mean
     const double secant = rate_ * last_gradient_.cwiseProduct(fall).sum() / fall.squaredNorm();
     rate_ = std::clamp(secant > 0 ? secant : kInfinity, safe_rate, kLongest * first);
   }
+  rate_ = std::max(safe_rate, std::min(rate_, budget - travelled_));
+  travelled_ += rate_;
   last_gradient_ = gradient;
   return rate_;
 }

@@ -19,11 +19,12 @@ class AutomaticRate {
   // The first step is the safe one over the variance of a label with this mean, as for logistic
   // regression. It spreads the scores at once, so that the slope's bound does not hold the link
   // back for many rounds. Later steps are Barzilai and Borwein's shorter one, within limits.
-  double next(const Matrix& gradient, double safe_rate, double mean);
+  // Once the steps add up to `budget`, the rest are the safe one.
+  double next(const Matrix& gradient, double safe_rate, double mean, double budget);
 
  private:
   double largest_ = 1;  // along the intercept's column
-  double rate_ = 0;
+  double rate_ = 0, travelled_ = 0;
   Matrix last_gradient_;
 };
 
