@@ -20,13 +20,12 @@ NAMES = {
     "okridge": "OKRidge",
     "optbinning": "optbinning",
     "interpret": "InterpretML's EBM",
-    "probmetrics": "probmetrics",
     "statsmodels": "statsmodels",
 }
 PACKAGES = (
     *("scipy", "scikit-learn", "joblib", "clarabel", "glum", "abess"),
     *("skscope", "el0ps", "pyscipopt", "venn-abers", "okridge"),
-    *("optbinning", "interpret-core", "probmetrics", "statsmodels"),
+    *("optbinning", "interpret-core", "statsmodels"),
 )
 
 
