@@ -149,7 +149,8 @@ class _Number(_Columns):
 
     def rise_ridge(self) -> Array:
         scale, trend = self.scale[1 : self.ramps + 1], self.trend[1 : self.ramps + 1]
-        return np.linalg.inv(np.diag(scale**2) + np.outer(trend, trend))
+        ridge: Array = np.linalg.inv(np.diag(scale**2) + np.outer(trend, trend))
+        return ridge
 
     def ridge(self) -> Any:
         return linalg.block_diag(self.rise_ridge(), np.diag(self.scale[self.others] ** -2.0))

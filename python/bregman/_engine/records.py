@@ -50,12 +50,15 @@ class Records:
     def sums(self, name: str) -> Array:
         """The sum of each fitted model's share, which must hold counts."""
         values, offsets = self.fields[name]
-        return np.diff(np.append(0, np.cumsum(values))[offsets])[self.fitted()]
+        sums: Array = np.diff(np.append(0, np.cumsum(values))[offsets])[self.fitted()]
+        return sums
 
     def first(self, name: str) -> Array:
         """Each model's first value, or NaN."""
         values, offsets = self.fields[name]
-        return np.where(np.diff(offsets) > 0, np.append(values, np.nan)[offsets[:-1]], np.nan)
+        padded = np.append(values, np.nan)
+        firsts: Array = np.where(np.diff(offsets) > 0, padded[offsets[:-1]], np.nan)
+        return firsts
 
     def curve_offsets(self) -> Array:
         """Where each curve starts among the knots. A model may have several curves."""

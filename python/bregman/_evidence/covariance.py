@@ -91,4 +91,5 @@ class Curvature:
         scaled = contrasts * self._scale
         lengths = (scaled * scaled).sum(axis=1)
         undetermined = ((scaled @ self._null) ** 2).sum(axis=1) > _NULL_CURVATURE * lengths
-        return np.where(undetermined, np.inf, (left * right).sum(axis=1).clip(0))
+        variances: Array = np.where(undetermined, np.inf, (left * right).sum(axis=1).clip(0))
+        return variances

@@ -115,7 +115,8 @@ class Link:
         low, high = self.range
         inside = core.link_conjugate(self, given.clip(low, high).ravel()).reshape(given.shape)
         outside = (given < low) | (given > high)
-        return np.select([outside, np.isnan(given)], [np.inf, np.nan], inside)[()]
+        values: Array = np.select([outside, np.isnan(given)], [np.inf, np.nan], inside)[()]
+        return values
 
     def loss(self, y: ArrayLike, z: ArrayLike) -> Array:
         """The matching loss of a score z for a label, or a probability, y."""
@@ -124,10 +125,12 @@ class Link:
         # U(z) - y z cancels for a high label at a high score. The mirror image has the same loss.
         top = high if self.scale == "probability" else 0
         mirror = type(self)(-self.knots[::-1], top - self.values[::-1], self.scale)
-        is_high, loss = label > (low + high) / 2, np.empty(label.shape)
+        is_high = label > (low + high) / 2
+        loss: Array = np.empty(label.shape)
         loss[~is_high] = self._plain_loss(label[~is_high], score[~is_high])
         loss[is_high] = mirror._plain_loss(high - label[is_high], -score[is_high])
-        return loss[()]
+        losses: Array = loss[()]
+        return losses
 
     def partial_losses(self, p: ArrayLike) -> tuple[Array, Array]:
         """The losses of predicting the probability p when the label is 0, and when it is 1."""

@@ -106,7 +106,8 @@ class _CompactCoefficients(BatchCoefficients):
         wanted = self.owner * self.schema.width + column
         found = np.searchsorted(self._places[:-1], wanted)
         centers = np.append(self.records.values("center"), 0)
-        return np.where(self._places[found] == wanted, centers[found], 0)
+        stand_ins: Array = np.where(self._places[found] == wanted, centers[found], 0)
+        return stand_ins
 
     def _scores(self, matrix: Any, owner: Array, count: int) -> Array:
         scores = compact_scores(self.records, matrix, owner, count)
