@@ -113,7 +113,7 @@ class SearchSettings(RidgeSettings):
             max_nodes=check_count("max_nodes", nodes, 0),
             time_limit=check_number("time_limit", seconds, 0),
             prove=method != "heuristic",
-            cutting_planes=_cutting_planes(nodes) if method == "cutting_plane" else None,
+            cutting_planes=partial(prove, max_rounds=nodes) if method == "cutting_plane" else None,
             n_jobs=check_jobs(given.n_jobs),
             verbose=bool(given.verbose),
         )
@@ -140,7 +140,3 @@ class PathSettings(SearchSettings):
     @classmethod
     def along(cls, search: SearchSettings, ks: list[int], Cs: list[float]) -> Self:
         return cls(**vars(replace(search, n_best=1)), ks=ks, Cs=Cs)
-
-
-def _cutting_planes(max_rounds: int) -> Callable[..., bool]:
-    return partial(prove, max_rounds=max_rounds)
